@@ -1,0 +1,1 @@
+"""The `so101` command, its control loop, reports and benchmarks."""

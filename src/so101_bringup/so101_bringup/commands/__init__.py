@@ -1,0 +1,1 @@
+"""One module per `so101` command; each exports a function or Typer group named `command`."""

@@ -1,0 +1,1 @@
+"""What the readings mean: estimation, the watchdog, logs, identification and cameras."""

@@ -1,0 +1,1 @@
+"""Everything at the serial port: the Feetech bus, the guard and the virtual arm."""

@@ -1,0 +1,28 @@
+"""The seam between the driver and whatever is on the wire."""
+
+from typing import Protocol
+
+
+class Port(Protocol):
+    """A half-duplex serial line and its clock: the wall clock, or the virtual arm's own."""
+
+    name: str
+
+    def write(self, data: bytes) -> None:
+        """Send a packet. Raises OSError if the port is gone."""
+
+    def read(self, count: int, timeout: float) -> bytes:
+        """Return `count` bytes, or fewer once `timeout` [s] has passed."""
+
+    def discard_input(self) -> None:
+        """Drop the bytes that have arrived unread."""
+
+    def set_baud_rate(self, baud_rate: int) -> None: ...
+
+    def now(self) -> float:
+        """Monotonic time [s]."""
+
+    def sleep_until(self, time: float) -> None:
+        """Wait until `now()` reaches `time`. In lock-step this is what moves the arm."""
+
+    def close(self) -> None: ...
