@@ -1,12 +1,26 @@
 """The arm profile: the joint equation's parameters for one arm, and its zero corrections."""
 
-from dataclasses import dataclass, field
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
 
 import numpy as np
 
-from so101_description.joints import JOINT_COUNT, Vector
+from so101_description.errors import So101Error
+from so101_description.joints import JOINT_COUNT, Mask, Vector
 
 ACCELERATION_UNIT = 0.1534  # [rad/s²] one count of registers 41 and 85: 100 ticks/s²
+RAMP_TOP_SPEED = 5.2  # [rad/s] of the firmware's setpoint while the ramp is on
+HIGH_VOLTAGE = 9.0  # [V] a supply above this implies the 12 V servo type
+VOLTAGE_TOLERANCE = 0.05  # a supply within this fraction counts as the same; readings are noisy
+ZERO_SOURCES = ("none", "gravity", "geometry")  # each outranks those before it
+
+logger = logging.getLogger(__name__)
+
+
+class ProfileError(So101Error):
+    """A profile that cannot be read, or does not describe the arm as it is set up."""
 
 
 @dataclass(frozen=True)
@@ -17,6 +31,11 @@ class ServoSettings:
     i: int = 0
     d: int = 32
     acceleration: int = 0  # registers 41 and 85; 0 turns the firmware ramp off
+
+    @property
+    def ramp_acceleration(self) -> float:
+        """[rad/s²] of the firmware ramp; 0 when it is off."""
+        return self.acceleration * ACCELERATION_UNIT
 
 
 LEROBOT_SETTINGS = ServoSettings(acceleration=254)
@@ -43,6 +62,9 @@ class JointParameters:
     torque_limit: Vector  # [N m] at full duty, before back-EMF
 
 
+PARAMETER_NAMES = tuple(parameter.name for parameter in fields(JointParameters))
+
+
 @dataclass(frozen=True)
 class Profile:
     """What is known about one arm."""
@@ -55,11 +77,96 @@ class Profile:
     # [rad] added to the calibration's angle, by the hardware side alone, to give the model's.
     zero_correction: Vector = field(default_factory=lambda: np.zeros(JOINT_COUNT))
     zero_source: tuple[str, ...] = ("none",) * JOINT_COUNT  # "none", "gravity" or "geometry"
+    # One standard deviation per joint, by parameter name; NaN or absent where not measured.
+    uncertainty: Mapping[str, Vector] = field(default_factory=dict)
+    # By parameter name, the joints whose value is a stock one because the data did not show it.
+    not_excited: Mapping[str, Mask] = field(default_factory=dict)
+    voltage_known: bool = True  # False if fitted from logs that do not record the supply
+    # Further top-level sections of the file, as plain YAML data, each owned by its feature.
+    sections: Mapping[str, Any] = field(default_factory=dict)
+
+    def sigma(self, name: str) -> Vector:
+        """One standard deviation of a joint parameter: as measured, else as arms differ."""
+        spread = STOCK_SPREAD[name] * np.ones(JOINT_COUNT)
+        if name in TORQUE_PARAMETERS:
+            spread *= self.joints.stiffness * STOCK_P / self.settings.p
+        measured = self.uncertainty.get(name, spread)
+        return np.where(np.isfinite(measured), measured, spread)
+
+    def with_section(self, name: str, content: Any) -> "Profile":
+        """A copy with one optional section added or replaced."""
+        return replace(self, sections={**self.sections, name: content})
+
+    def for_settings(self, settings: ServoSettings, voltage: float | None = None) -> "Profile":
+        """This profile as it holds under other servo settings and supply `voltage` [V].
+
+        The drive is duty times supply, so stiffness scales with P and with the voltage, and the
+        torque limit with the voltage. The ramp comes before the equation and changes nothing.
+
+        Raises:
+            ProfileError: I or D differ, or the voltage implies the other servo type.
+        """
+        own = self.settings
+        if (settings.i, settings.d) != (own.i, own.d):
+            raise ProfileError(
+                f"the profile holds for I = {own.i} and D = {own.d}, but the servos are to run "
+                f"with I = {settings.i} and D = {settings.d}, and it cannot be rescaled for those; "
+                "use the profile's values, or fit a profile from logs with the new ones"
+            )
+        if settings.p <= 0:
+            raise ProfileError(f"P = {settings.p} leaves the servos limp; use a P of 1 or more")
+        profile = replace(self, settings=settings)
+        if settings.p != own.p:
+            logger.warning("The profile is rescaled from P = %d to P = %d.", own.p, settings.p)
+            profile = profile._scaled(stiffness=settings.p / own.p)
+        return profile if voltage is None else profile._for_voltage(voltage)
+
+    def _for_voltage(self, voltage: float) -> "Profile":
+        if not self.voltage_known:
+            logger.warning("The profile records no supply; taking it to be this %.1f V.", voltage)
+            return replace(self, voltage=voltage, voltage_known=True)
+        ratio = voltage / self.voltage
+        if abs(ratio - 1.0) <= VOLTAGE_TOLERANCE:
+            return self
+        if (voltage > HIGH_VOLTAGE) != (self.voltage > HIGH_VOLTAGE) or not 0.5 < ratio < 2.0:
+            raise ProfileError(
+                f"the profile was measured at {self.voltage:.1f} V but the supply is "
+                f"{voltage:.1f} V, too far to rescale; check the supply, or run `so101 identify`"
+            )
+        if self.source != "stock":
+            logger.warning("The profile is rescaled from %.1f V to %.1f V.", self.voltage, voltage)
+        return replace(self._scaled(stiffness=ratio, torque_limit=ratio), voltage=voltage)
+
+    def _scaled(self, **factors: float) -> "Profile":
+        values = {name: getattr(self.joints, name) * factor for name, factor in factors.items()}
+        sigmas = {name: sigma * factors.get(name, 1.0) for name, sigma in self.uncertainty.items()}
+        return replace(self, joints=replace(self.joints, **values), uncertainty=sigmas)
+
+
+STOCK_P = 16
+# How far arms lie from the stock values (one standard deviation), judged from the published
+# ranges. Those of TORQUE_PARAMETERS are per unit of stiffness.
+STOCK_SPREAD = {
+    "stiffness": 0.35,
+    "damping": 0.025,
+    "inertia": 0.001,
+    "dead_time": 0.007,
+    "dead_band": 0.006,
+    "friction": 0.01,
+    "load_friction": 0.15,
+    "stribeck": 0.005,
+    "stribeck_speed": 0.05,
+    "torque_limit": 0.08,
+}
+TORQUE_PARAMETERS = ("stiffness", "damping", "inertia", "friction", "stribeck", "torque_limit")
 
 
 def stock_profile(voltage: float = 7.4) -> Profile:
-    """Published values at P = 16, for the servo type that a supply voltage [V] implies."""
-    stiffness, rated_voltage = (22.0, 12.0) if voltage > 9.0 else (8.9, 7.4)
+    """Published values at P = 16, for a supply voltage [V] and the servo type that it implies.
+
+    At the rated voltage the no-load speed, (torque_limit - friction) / damping, is 4.8 rad/s.
+    """
+    stiffness, rated_voltage = (22.0, 12.0) if voltage > HIGH_VOLTAGE else (8.9, 7.4)
 
     def each(value: float) -> Vector:
         return np.full(JOINT_COUNT, value)
@@ -76,4 +183,5 @@ def stock_profile(voltage: float = 7.4) -> Profile:
         stribeck_speed=each(0.05),
         torque_limit=each(0.39 * stiffness),
     )
-    return Profile(joints, voltage=rated_voltage)
+    plausible = min(max(voltage, 0.55 * rated_voltage), 1.25 * rated_voltage)
+    return Profile(joints, voltage=rated_voltage)._for_voltage(plausible)
