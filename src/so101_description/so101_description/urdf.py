@@ -1,0 +1,36 @@
+"""The arm's URDF, expanded from the xacro that is the only source of the model."""
+
+from functools import cache
+from pathlib import Path
+from xml.etree import ElementTree
+
+import xacro
+
+from so101_description.errors import So101Error
+
+XACRO_FILE = Path(__file__).parent / "urdf" / "so101.urdf.xacro"
+
+
+class MeshError(So101Error):
+    """The folder given for the makers' meshes lacks some of them."""
+
+
+def robot_urdf(meshes: Path | None = None, prefix: str = "") -> str:
+    """The URDF text. `meshes` is a folder of the makers' STL files; `prefix` starts link names."""
+    if meshes is None:
+        return _expand("", prefix)
+    urdf = _expand(str(Path(meshes).expanduser().resolve()), prefix)
+    uris = {mesh.attrib["filename"] for mesh in ElementTree.fromstring(urdf).iter("mesh")}
+    files = sorted(Path(uri.removeprefix("file://")) for uri in uris)
+    if missing := [file.name for file in files if not file.is_file()]:
+        raise MeshError(
+            f"{meshes} lacks {len(missing)} of the {len(files)} meshes, such as {missing[0]}; "
+            "give the folder Simulation/SO101/assets of TheRobotStudio/SO-ARM100"
+        )
+    return urdf
+
+
+@cache
+def _expand(meshes: str, prefix: str) -> str:
+    document = xacro.process_file(str(XACRO_FILE), mappings={"meshes": meshes, "prefix": prefix})
+    return str(document.documentElement.toprettyxml(indent="  "))
