@@ -1,0 +1,20 @@
+"""Recordings and target files: CSV, LeRobot datasets and rosbags. See docs/files.md."""
+
+from so101_description.saving import check_writable
+from so101_estimation.logs.csv_log import write_log
+from so101_estimation.logs.log import Log, LogError
+from so101_estimation.logs.read import read_log, read_logs, read_path
+from so101_estimation.logs.recorder import Recorder
+from so101_estimation.logs.units import Units
+
+__all__ = [
+    "Log",
+    "LogError",
+    "Recorder",
+    "Units",
+    "check_writable",
+    "read_log",
+    "read_logs",
+    "read_path",
+    "write_log",
+]
