@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numba import njit
 
-from so101_description.joints import JOINT_COUNT, Matrix, Vector
 from so101_controllers.targets import Setpoint
+from so101_description.joints import JOINT_COUNT, Matrix, Vector
 
 # [s] Passes 5 Hz at 98% and 30 Hz, the corners of a LeRobot episode, at 5%.
 DEFAULT_SMOOTHING = 0.018

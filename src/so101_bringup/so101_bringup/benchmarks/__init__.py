@@ -1,0 +1,1 @@
+"""Measurements of accuracy and speed. A module with a `main` runs by `python -m`."""

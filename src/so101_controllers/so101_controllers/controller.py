@@ -1,0 +1,51 @@
+"""The step that joins the estimator and a law."""
+
+from collections.abc import Mapping
+
+from so101_controllers.laws import law_class
+from so101_controllers.laws.base import LawContext
+from so101_controllers.targets import HoldTarget, Target
+from so101_description.joints import JointLimits, Vector
+from so101_description.model import ArmModel
+from so101_description.profile import Profile
+from so101_description.reading import Reading
+from so101_estimation.estimate import Estimate
+from so101_estimation.estimator import Estimator
+
+
+class Controller:
+    """Readings in, goals out. The command line, the nodes and the benchmarks all step this."""
+
+    estimate: Estimate  # from the latest reading
+
+    def __init__(
+        self,
+        name: str,
+        profile: Profile,
+        limits: JointLimits,
+        period: float,
+        gains: Mapping[str, float] | None = None,
+    ) -> None:
+        self.context = LawContext(profile, ArmModel(), limits, period)
+        self.use(name, gains)
+        self.estimator = Estimator(profile, limits)
+
+    def use(self, name: str, gains: Mapping[str, float] | None = None) -> None:
+        """Change law. The estimator, and with it all that was learnt about the arm, stays."""
+        law = law_class(name)(self.context)
+        law.gains = law.gains.updated(gains or {})
+        # One dry cycle on an estimator of its own, so that nothing compiles once torque is on.
+        middle = 0.5 * (self.context.limits.lower + self.context.limits.upper)
+        estimate = Estimator(self.context.profile).update(Reading(0.0, middle, middle, 0.0))
+        law.goal(estimate, HoldTarget(middle), 0.0)
+        law.reset()
+        self.name, self.law = name, law
+
+    def observe(self, reading: Reading) -> Estimate:
+        """Take a reading in without answering it."""
+        self.estimate = self.estimator.update(reading)
+        return self.estimate
+
+    def step(self, reading: Reading, target: Target, time: float) -> Vector:
+        """The goal [rad] that answers `reading`, taken at `time` on the target's clock."""
+        return self.law.goal(self.observe(reading), target, time)

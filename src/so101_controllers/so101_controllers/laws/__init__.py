@@ -1,0 +1,20 @@
+"""Control laws. Each is one file here and one line in `LAWS`."""
+
+import importlib
+
+from so101_controllers.laws.base import Law
+from so101_description.errors import So101Error
+
+# Name to "module:Class". A law is imported only when it is chosen.
+LAWS = {
+    "direct": "direct:Direct",
+    "pd": "pd:Pd",
+}
+
+
+def law_class(name: str) -> type[Law]:
+    """The law called `name`."""
+    if name not in LAWS:
+        raise So101Error(f"there is no controller {name!r}; choose one of {', '.join(LAWS)}")
+    module, attribute = LAWS[name].split(":")
+    return getattr(importlib.import_module(f"{__name__}.{module}"), attribute)

@@ -1,0 +1,66 @@
+"""What every control law is given, and what it must answer."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, ClassVar, Self
+
+from so101_controllers.targets import Target
+from so101_description.errors import So101Error
+from so101_description.joints import JointLimits, Vector
+from so101_description.model import ArmModel
+from so101_description.profile import Profile, ServoSettings
+from so101_estimation.estimate import Estimate
+
+
+def gain(default: float, lower: float, upper: float, description: str) -> Any:
+    """Declare a gain once: checks, ROS parameters and tuning all read this."""
+    return field(default=default, metadata={"range": (lower, upper), "description": description})
+
+
+@dataclass(frozen=True)
+class Gains:
+    """A law's adjustable numbers. Subclasses declare each with `gain`."""
+
+    def __post_init__(self) -> None:
+        for entry in fields(self):
+            value, (lower, upper) = getattr(self, entry.name), entry.metadata["range"]
+            if not lower <= value <= upper:
+                raise So101Error(f"gain {entry.name} is {value}; keep it from {lower} to {upper}")
+
+    def updated(self, values: Mapping[str, float]) -> Self:
+        """These gains with some replaced."""
+        known = [entry.name for entry in fields(self)]
+        for name in values:
+            if name not in known:
+                raise So101Error(
+                    f"this controller has no gain {name!r}; it has {', '.join(known) or 'none'}"
+                )
+        return replace(self, **values)
+
+
+@dataclass(frozen=True)
+class LawContext:
+    """What stays the same while a law runs."""
+
+    profile: Profile
+    model: ArmModel  # the bare arm, without payload
+    limits: JointLimits
+    period: float  # [s]
+
+
+class Law(ABC):
+    """Turns an estimate and a target into the next goal. Any compiling happens in `__init__`."""
+
+    settings: ClassVar[ServoSettings] = ServoSettings()  # what it needs of the servos
+    gains: Gains = Gains()  # the defaults; assign other gains at any time
+
+    def __init__(self, context: LawContext) -> None:
+        self.context = context
+
+    @abstractmethod
+    def goal(self, estimate: Estimate, target: Target, time: float) -> Vector:
+        """The goal [rad] to write now. `time` is the estimate's, on the target's clock."""
+
+    def reset(self) -> None:  # noqa: B027 - most laws keep no state
+        """Forget past cycles, because something else has been driving the arm."""

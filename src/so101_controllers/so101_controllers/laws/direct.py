@@ -1,0 +1,16 @@
+"""The baseline: LeRobot's behaviour."""
+
+from so101_controllers.laws.base import Law
+from so101_controllers.targets import Target
+from so101_description.joints import Vector
+from so101_description.profile import LEROBOT_SETTINGS
+from so101_estimation.estimate import Estimate
+
+
+class Direct(Law):
+    """The goal is the target, and the servos keep LeRobot's settings, firmware ramp included."""
+
+    settings = LEROBOT_SETTINGS
+
+    def goal(self, estimate: Estimate, target: Target, time: float) -> Vector:
+        return target.sample(time).position
