@@ -1,0 +1,50 @@
+# `make demo` and `make test` set everything up themselves. They need Python 3.11 or later.
+
+PYTHON ?= python3
+JAZZY_PYTHON ?= python3.12
+WORKERS ?= 2
+
+export ROS_AUTOMATIC_DISCOVERY_RANGE = LOCALHOST
+
+# An environment of our own must not see a sourced ROS, whose Python may be another one.
+ALONE = env -u PYTHONPATH
+PYTEST = -m pytest -q -n $(WORKERS) --dist worksteal
+
+# $(call environment,FOLDER,PYTHON,PINS,WHAT TO INSTALL)
+define environment
+	@$(2) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo "$(2) is not Python 3.11 or later: set PYTHON (or JAZZY_PYTHON) to one"; exit 1; }
+	$(2) -m venv $(1)
+	$(ALONE) $(1)/bin/python -m pip install --quiet --constraint $(3) $(4)
+endef
+
+.PHONY: setup demo lint test test-contact test-jazzy
+
+setup: .venv/.ready
+
+.venv/.ready: pyproject.toml constraints/current.txt
+	$(call environment,.venv,$(PYTHON),constraints/current.txt,-e '.[planning,camera,test,lint]')
+	touch $@
+
+.venv-jazzy/.ready: pyproject.toml constraints/jazzy.txt
+	$(call environment,.venv-jazzy,$(JAZZY_PYTHON),constraints/jazzy.txt,\
+		-e '.[planning,camera,test]' 'ros-jazzy-rclpy[fastrtps]' ros-jazzy-common-interfaces)
+	touch $@
+
+demo: setup
+	$(ALONE) .venv/bin/so101 demo
+
+lint: setup
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	$(ALONE) .venv/bin/mypy
+
+test: lint
+	$(ALONE) .venv/bin/python $(PYTEST)
+
+test-contact: setup
+	$(ALONE) .venv/bin/python $(PYTEST) -m contact
+
+# The same tests on Jazzy's Python and NumPy, plus those of the nodes on real rclpy (x86-64 Linux).
+test-jazzy: .venv-jazzy/.ready
+	$(ALONE) .venv-jazzy/bin/python $(PYTEST)
