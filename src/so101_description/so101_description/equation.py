@@ -16,6 +16,7 @@ from so101_description.joints import Vector
 from so101_description.profile import JointParameters
 
 SMOOTHING_GAP = 0.002  # [rad] about a tick: `gap_for` crosses the dead band within ± this much
+RAMP_LEAST_SPEED = 0.04  # [rad/s] the ramp starts and stops at this speed; fitted to a real chirp
 
 
 @njit(cache=True, inline="always")
@@ -52,6 +53,7 @@ def ramp_step(
 ) -> tuple[float, float]:
     """Move the firmware's setpoint towards the goal for `dt`; return it and its speed.
 
+    The setpoint brakes so as to stop at each goal, and overshoots one that has come too near.
     An `acceleration` [rad/s²] of zero means that the ramp is off: the setpoint is the goal.
     """
     if acceleration <= 0.0:
@@ -61,6 +63,8 @@ def ramp_step(
     braking = math.sqrt(0.25 * change * change + 2.0 * acceleration * abs(distance)) - 0.5 * change
     wanted = math.copysign(min(braking, top_speed, abs(distance) / dt), distance)
     speed += min(max(wanted - speed, -change), change)
+    if abs(speed) < RAMP_LEAST_SPEED:
+        speed = math.copysign(min(RAMP_LEAST_SPEED, top_speed, abs(distance) / dt), distance)
     return setpoint + speed * dt, speed
 
 

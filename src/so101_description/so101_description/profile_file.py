@@ -2,9 +2,7 @@
 
 import itertools
 import math
-import os
 import shutil
-import tempfile
 from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
@@ -22,6 +20,8 @@ from so101_description.profile import (
     ProfileError,
     ServoSettings,
 )
+from so101_description.saving import replacing
+from so101_description.yaml_file import read_yaml
 
 FORMAT = 1
 MAX_BYTES = 2_000_000
@@ -57,9 +57,7 @@ def load_profile(path: Path | str) -> Profile:
     if not path.is_file():
         raise ProfileError(f"there is no profile {path}; `so101 identify --out FILE` makes one")
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise ProfileError(f"it is over {MAX_BYTES // 10**6} MB, too large for a profile")
-        return _from_document(yaml.load(path.read_bytes(), _UniqueKeyLoader))
+        return _from_document(read_yaml(path, MAX_BYTES))
     except (yaml.YAMLError, ProfileError) as error:
         cause = " ".join(str(error).split())
         raise ProfileError(
@@ -69,35 +67,17 @@ def load_profile(path: Path | str) -> Profile:
 
 def save_profile(path: Path | str, profile: Profile) -> Path | None:
     """Write a profile atomically. A file that it replaces is kept, at the path returned."""
-    path = Path(path).resolve()
+    path = Path(path)
     text = yaml.safe_dump(_to_document(profile), sort_keys=False, allow_unicode=True)
     _from_document(yaml.safe_load(text))  # never write what could not be read back
-    path.parent.mkdir(parents=True, exist_ok=True)
     backup = None
-    if path.exists():
-        names = (path.with_name(f"{path.name}.{n}.bak") for n in itertools.count(1))
-        backup = next(name for name in names if not name.exists())
-        shutil.copy2(path, backup)
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        draft = Path(folder, path.name)
-        with draft.open("w", encoding="utf-8") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8")
+        if path.exists():
+            names = (path.with_name(f"{path.name}.{n}.bak") for n in itertools.count(1))
+            backup = next(name for name in names if not name.exists())
+            shutil.copy2(path, backup)
     return backup
-
-
-class _UniqueKeyLoader(yaml.SafeLoader):
-    """PyYAML lets the last of two equal keys win, which would hide an edit."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if str(key.value) in seen:
-                raise ProfileError(f"line {key.start_mark.line + 1} repeats `{key.value}`")
-            seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
 
 
 def _to_document(profile: Profile) -> dict[str, Any]:
