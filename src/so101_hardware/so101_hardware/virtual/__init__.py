@@ -1,0 +1,36 @@
+"""A simulated SO-101 behind a serial port. Six virtual servos answer real packets."""
+
+from so101_hardware.virtual.arm import VirtualArm
+from so101_hardware.virtual.arms import ARM_NAMES, named_arm, random_arm, virtual_leader
+from so101_hardware.virtual.faults import Faults, SimulationError
+from so101_hardware.virtual.firmware import Firmware
+from so101_hardware.virtual.hands import Hand, JointHand, Push, Twist
+from so101_hardware.virtual.parameters import default_profile, random_profile, reference_profile
+from so101_hardware.virtual.ports import LockStepPort, PtyServer
+from so101_hardware.virtual.truth import Contact, Truth
+from so101_hardware.virtual.world import Cube, Mechanics, World
+
+__all__ = [
+    "ARM_NAMES",
+    "Contact",
+    "Cube",
+    "Faults",
+    "Firmware",
+    "Hand",
+    "JointHand",
+    "LockStepPort",
+    "Mechanics",
+    "PtyServer",
+    "Push",
+    "SimulationError",
+    "Truth",
+    "Twist",
+    "VirtualArm",
+    "World",
+    "default_profile",
+    "named_arm",
+    "random_arm",
+    "random_profile",
+    "reference_profile",
+    "virtual_leader",
+]

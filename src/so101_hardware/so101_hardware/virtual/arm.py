@@ -1,0 +1,296 @@
+"""The virtual arm: six servos on a bus, driving a MuJoCo model."""
+
+import heapq
+import itertools
+import math
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import mujoco
+import numpy as np
+from numpy.typing import ArrayLike
+
+from so101_description.joints import JOINT_COUNT, JOINT_NAMES, TICK, WRIST_ROLL, JointLimits, Vector
+from so101_description.poses import named_pose
+from so101_description.profile import Profile
+from so101_description.scene import TABLE
+from so101_hardware import registers as reg
+from so101_hardware.calibration import MAX_SPAN, Calibration, default_calibration
+from so101_hardware.virtual.bus import Traced, VirtualBus
+from so101_hardware.virtual.faults import Faults, SimulationError, require_within
+from so101_hardware.virtual.firmware import Firmware
+from so101_hardware.virtual.motor import OVERLOAD, REFERENCE_TEMPERATURE_C
+from so101_hardware.virtual.parameters import default_profile
+from so101_hardware.virtual.plant import Plant
+from so101_hardware.virtual.servo import VirtualServo
+from so101_hardware.virtual.truth import Truth
+from so101_hardware.virtual.world import Mechanics, World
+
+UNSWEPT_ROLL_STOP = 2.93  # [rad] where swept calibrations find wrist_roll's stops
+MAX_START_OVERLAP = 0.002  # [m] deeper than this, MuJoCo would fling things apart
+
+
+def joint_index(joint: int | str) -> int:
+    if joint in JOINT_NAMES:
+        return JOINT_NAMES.index(joint)
+    if isinstance(joint, str) or not 0 <= joint < JOINT_COUNT:
+        raise SimulationError(f"there is no joint {joint!r}; choose from {', '.join(JOINT_NAMES)}")
+    return joint
+
+
+class VirtualArm:
+    """An SO-101 as its serial port and a scorer see it. It starts folded and limp.
+
+    Args:
+        calibration: The arm is built to match: its IDs, offsets, limits and hard stops.
+        profile: The true parameters. Its `zero_correction` is the true error of the
+            calibration's zeros, and its `payload` is really carried.
+        start: The first pose, in the model's angles [rad], or its name.
+        voltage: The supply [V], if not the profile's, which sets the servos' type.
+        heating: Whether current warms the servos; otherwise they stay at `temperature_c`.
+        calibrated: False leaves the factory's offsets and limits in the servos.
+        trace: Whether to keep every request in `trace`.
+        seed: Of the random faults.
+    """
+
+    def __init__(
+        self,
+        calibration: Calibration | None = None,
+        profile: Profile | None = None,
+        *,
+        start: ArrayLike | str | None = None,
+        world: World | None = None,
+        mechanics: Mechanics | None = None,
+        faults: Faults | None = None,
+        firmware: Firmware | None = None,
+        voltage: float | None = None,
+        temperature_c: float = REFERENCE_TEMPERATURE_C,
+        heating: bool = False,
+        calibrated: bool = True,
+        trace: bool = False,
+        seed: int = 0,
+    ) -> None:
+        self.calibration = calibration = calibration or default_calibration()
+        self.profile = profile = profile or default_profile()
+        self.world, self.mechanics = world or World(), mechanics or Mechanics()
+        self.faults = faults or Faults()
+        self.plugged_in = True
+        self.connection = 0  # counts unpluggings, each of which ends the ports that were open
+        self.lock = threading.RLock()  # hold it to use `servos` while a PtyServer runs
+        self._events: list[tuple[float, int, Callable[[], object]]] = []
+        self._order = itertools.count()
+
+        self._plant = plant = Plant(profile, self.mechanics, self.world)
+        plant.motors["direction"], plant.motors["heating"] = calibration.direction, heating
+        self.set_voltage(profile.voltage if voltage is None else voltage)
+        self.set_temperature(temperature_c)
+        self.set_payload(profile.payload)
+        self.stops = _stops(calibration, profile.zero_correction)
+        plant.model.jnt_range[plant.joints] = np.column_stack(self.stops)
+        self._place_at_start(start)
+
+        zeros = calibration.zero_ticks + calibration.homing_offset
+        zeros -= calibration.direction * profile.zero_correction / TICK
+        self.servos = [
+            VirtualServo(plant, joint, zeros[joint], firmware or Firmware())
+            for joint in range(JOINT_COUNT)
+        ]
+        for joint, servo in enumerate(self.servos):
+            stored = {
+                reg.HOMING_OFFSET: calibration.homing_offset[joint],
+                reg.MIN_POSITION: calibration.range_min[joint],
+                reg.MAX_POSITION: calibration.range_max[joint],
+            }
+            servo.store({reg.ID: calibration.id[joint], **(stored if calibrated else {})})
+        self._bus = VirtualBus(self.servos, self._advance, plant.sample, seed)
+        self._bus.trace = [] if trace else None
+
+    def _place_at_start(self, start: ArrayLike | str | None) -> None:
+        pose = named_pose(start or "rest") if start is None or isinstance(start, str) else start
+        self.place(pose)
+        if start is None:  # a folded arm's gripper lies on whatever table there is
+            pose = self.true_position()
+            while self._overlap()[0] > 0.0 and TABLE in self._overlap()[1] and pose[3] > -1.0:
+                pose[3] -= 0.01
+                self.place(pose)
+        depth, names = self._overlap()
+        if depth > MAX_START_OVERLAP:
+            raise SimulationError(
+                f"{' and '.join(names)} overlap by {1000 * depth:.0f} mm at the start; "
+                "move one of them, or start the arm in another pose"
+            )
+        if start is None:
+            self._plant.settle()
+
+    def _overlap(self) -> tuple[float, list[str]]:
+        contacts = self._plant.data.contact
+        if not len(contacts):
+            return 0.0, []
+        deepest = contacts[int(np.argmin(contacts.dist))]
+        return -deepest.dist, [self._plant.name_of(geom) for geom in deepest.geom]
+
+    # The port's side.
+
+    @property
+    def time(self) -> float:
+        """[s] since the arm was made."""
+        return self._plant.time
+
+    def advance(self, time: float) -> None:
+        """Let time pass until `time`."""
+        with self.lock:
+            self._advance(time)
+
+    def _advance(self, time: float) -> None:
+        while self._events and self._events[0][0] <= time:
+            due, _, action = heapq.heappop(self._events)
+            self._plant.advance(due)
+            action()
+        self._plant.advance(time)
+
+    def transmit(self, data: bytes, time: float, baud_rate: int) -> list[tuple[float, bytes]]:
+        """Put bytes on the wire at `time`. Returns the answers, each with its time of arrival."""
+        with self.lock:
+            return self._bus.transmit(data, time, baud_rate, self.faults)
+
+    # The scorer's side.
+
+    def truth(self) -> Truth:
+        with self.lock:
+            return self._plant.truth()
+
+    def true_position(self) -> Vector:
+        """`truth().position`, at a tenth of the cost."""
+        with self.lock:
+            return self._plant.link_position()
+
+    def servo(self, joint: int | str) -> VirtualServo:
+        return self.servos[joint_index(joint)]
+
+    @property
+    def trace(self) -> list[Traced]:
+        """The requests so far. The first use starts the record, if `trace=True` did not."""
+        if self._bus.trace is None:
+            self._bus.trace = []
+        return self._bus.trace
+
+    @property
+    def eeprom_writes(self) -> int:
+        """How many bytes have been stored in the servos' EEPROM."""
+        return sum(servo.eeprom_writes.total() for servo in self.servos)
+
+    @property
+    def model(self) -> Any:
+        """The mujoco.MjModel, for a renderer or viewer."""
+        return self._plant.model
+
+    def snapshot(self, data: Any = None) -> Any:
+        """Pose a mujoco.MjData, a new one unless given, as the world is now, ready to draw."""
+        data = mujoco.MjData(self.model) if data is None else data
+        with self.lock:
+            data.qpos[:], data.time = self._plant.view().qpos, self.time
+            mujoco.mj_fwdPosition(self.model, data)
+        return data
+
+    # The scenario's side.
+
+    def at(self, time: float, action: Callable[[], object]) -> None:
+        """Call `action` when the arm's clock reaches `time`."""
+        with self.lock:
+            heapq.heappush(self._events, (time, next(self._order), action))
+
+    def add(self, hand: Callable[[Plant, float], None]) -> None:
+        """Start a Push, Twist, Hand or JointHand. Its times count from now."""
+        with self.lock:
+            self._plant.hands.append((hand, self.time))
+
+    def let_go(self) -> None:
+        """End all that `add` has started."""
+        with self.lock:
+            self._plant.hands.clear()
+            self._plant.tool_force[:] = self._plant.joint_torque[:] = 0.0
+
+    def place(self, position: ArrayLike) -> None:
+        """Put the arm at rest in a pose [rad], as near as its stops allow."""
+        pose = np.asarray(position, float)
+        if pose.shape != (JOINT_COUNT,) or not np.isfinite(pose).all():
+            raise SimulationError(f"a pose is {JOINT_COUNT} angles in radians, not {position}")
+        with self.lock:
+            self._plant.place(np.clip(pose, *self.stops))
+
+    def set_payload(self, mass: float) -> None:
+        """Carry a point mass [kg] at the tool."""
+        require_within("the payload", mass, 0.0, 5.0, "kg")
+        with self.lock:
+            self._plant.set_payload(mass)
+
+    def set_voltage(self, voltage: float) -> None:
+        require_within("the supply", voltage, 1.0, 25.0, "V")
+        self._plant.motors["voltage"] = voltage
+
+    def set_temperature(self, temperature_c: float, joint: int | str | None = None) -> None:
+        require_within("the temperature", temperature_c, -20.0, 150.0, "°C")
+        self._plant.motors["temperature"][_indices(joint)] = temperature_c
+
+    def block(
+        self, joint: int | str, lower: float | None = None, upper: float | None = None
+    ) -> None:
+        """Keep a joint above `lower` and below `upper` [rad]. With neither, free it again."""
+        index = joint_index(joint)
+        self._plant.model.jnt_range[self._plant.joints[index]] = (
+            self.stops.lower[index] if lower is None else lower,
+            self.stops.upper[index] if upper is None else upper,
+        )
+
+    def silence(self, joint: int | str, silent: bool = True) -> None:
+        """Cut a servo's data wire, or mend it. The servo keeps its torque and its last goal."""
+        self.servo(joint).silent = silent
+
+    def brown_out(self, duration: float = 0.05, joint: int | str | None = None) -> None:
+        """Take the power from all servos, or one, for `duration` [s]. They then boot, limp."""
+        with self.lock:
+            servos = [self.servos[index] for index in _indices(joint)]
+            for servo in servos:
+                servo.power_down()
+
+            def restore() -> None:
+                for servo in servos:
+                    servo.power_up(self.time + servo.firmware.boot_time)
+
+            if math.isfinite(duration):
+                self.at(self.time + duration, restore)
+
+    def reboot(self, joint: int | str | None = None, boot_time: float | None = None) -> None:
+        """Restart all servos, or one. They are silent for `boot_time` [s], or the firmware's."""
+        with self.lock:
+            for servo in (self.servos[index] for index in _indices(joint)):
+                delay = servo.firmware.boot_time if boot_time is None else boot_time
+                servo.power_up(self.time + delay)
+
+    def trip_overload(self, joint: int | str) -> None:
+        """Raise a servo's overload alarm. It stays until the torque goes off."""
+        with self.lock:
+            self._plant.motors["overload_sign"][joint_index(joint)] = math.nan
+            self.servo(joint).table[reg.STATUS.address] |= OVERLOAD
+
+    def unplug(self) -> None:
+        """Pull the USB cable. The servos keep their power and their last goals."""
+        self.plugged_in = False
+        self.connection += 1
+
+    def plug_in(self) -> None:
+        """Let a new port be opened."""
+        self.plugged_in = True
+
+
+def _indices(joint: int | str | None) -> list[int]:
+    return list(range(JOINT_COUNT)) if joint is None else [joint_index(joint)]
+
+
+def _stops(calibration: Calibration, zero_error: Vector) -> JointLimits:
+    """The hard stops in the model's angles: where the calibration's sweep ended."""
+    lower, upper = (limit + zero_error for limit in calibration.limits)
+    if (calibration.range_max - calibration.range_min)[WRIST_ROLL] > MAX_SPAN:
+        lower[WRIST_ROLL], upper[WRIST_ROLL] = -UNSWEPT_ROLL_STOP, UNSWEPT_ROLL_STOP
+    return JointLimits(lower, upper)

@@ -1,0 +1,70 @@
+"""What a virtual servo leaves the factory with, and the behaviour that sources disagree on."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from so101_hardware import registers as reg
+from so101_hardware.protocol import BAUD_RATES
+from so101_hardware.registers import Register
+
+# Feetech's memory table V3.6, and two new servos as reported in commanderfun/STS3215.
+FACTORY_VALUES = {
+    reg.MODEL_NUMBER: reg.STS3215,
+    reg.ID: 1,
+    reg.RESPONSE_LEVEL: 1,
+    reg.MAX_POSITION: 4095,
+    reg.MAX_TEMPERATURE: 70,
+    reg.MIN_VOLTAGE: 40,
+    reg.MAX_TORQUE: reg.FULL_DUTY,
+    reg.PHASE: 12,
+    reg.UNLOADING_CONDITION: 44,
+    reg.LED_ALARM_CONDITION: 47,
+    reg.P_GAIN: 32,
+    reg.D_GAIN: 32,
+    reg.MIN_STARTUP_FORCE: 16,
+    reg.CW_DEAD_ZONE: 1,
+    reg.CCW_DEAD_ZONE: 1,
+    reg.PROTECTION_CURRENT: 310,
+    reg.ANGULAR_RESOLUTION: 1,
+    reg.PROTECTIVE_TORQUE: 20,
+    reg.PROTECTION_TIME: 200,
+    reg.OVERLOAD_TORQUE: 80,
+    reg.VELOCITY_P_GAIN: 10,
+    reg.OVER_CURRENT_TIME: 200,
+    reg.VELOCITY_I_GAIN: 10,
+    reg.LOCK: 1,
+    reg.MAX_ACCELERATION: 50,
+    reg.ACCELERATION_MULTIPLIER: 1,
+}
+
+
+@dataclass(frozen=True)
+class Firmware:
+    """Facts that nobody has confirmed, or on which reports conflict. Test a driver both ways."""
+
+    version: tuple[int, int] = (3, 10)
+    # Power-up values that differ from FACTORY_VALUES, such as {TORQUE_ENABLE: 1} or {LOCK: 0}.
+    defaults: Mapping[Register, int] = field(default_factory=dict)
+    goal_turns_torque_on: bool = True
+    resumes_old_goal: bool = False  # at torque-on; otherwise the servo holds where it is
+    brakes_when_off: bool = False  # back-EMF still damps a joint whose torque is off
+    header_restarts_parser: bool = True  # FF FF inside a request loses that request
+    obeys_return_delay: bool = True
+    baud_rates: tuple[int, ...] = BAUD_RATES  # by code
+    duty_sign_bit: int = 10  # of GOAL_TIME in mode 2; some tables say 11
+    load_sign: int = 1  # of PRESENT_LOAD while the drive pushes toward rising ticks
+    voltage_noise: float = 0.0  # [V] standard deviation of PRESENT_VOLTAGE at full duty
+    boot_time: float = 0.3  # [s] of silence after power returns; a guess
+    # The drive is proportional to P e + integral_rate I ∫e - derivative_time (D - 32) v. Both
+    # follow a re-created firmware's arithmetic, with guessed loop periods of 1 and 10 ms.
+    integral_rate: float = 8.0  # [1/s]
+    derivative_time: float = 0.005  # [s]
+
+    def factory_table(self, high_voltage: bool) -> bytearray:
+        """The control table of a new servo, of the 12 V type or the 7.4 V one."""
+        table = bytearray(reg.TABLE_SIZE)
+        table[reg.FIRMWARE_MAJOR.address], table[reg.FIRMWARE_MINOR.address] = self.version
+        limit = {reg.MAX_VOLTAGE: 140 if high_voltage else 80}
+        for register, value in {**FACTORY_VALUES, **limit, **self.defaults}.items():
+            table[register.span] = register.encode(value)
+        return table

@@ -1,0 +1,278 @@
+"""The compiled inner loop of the six servos: dead time, ramp, PID, motor and protections.
+
+The kernels read settings straight from each servo's control table. Angles and torques are signed
+like the servo's ticks; `direction` turns them into the joint's.
+
+MuJoCo's Euler step is a leapfrog: positions lie on the steps and velocities between them. Taking
+the goal's mean over the step around each position, and adding half a step of damping to the
+rotor's inertia (which makes the damping trapezoidal), keeps the response second-order accurate.
+"""
+
+import math
+from typing import Any, TypeAlias
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from so101_description.equation import band, friction_magnitude, ramp_step
+from so101_description.joints import TICK, Vector
+from so101_description.profile import ACCELERATION_UNIT, PARAMETER_NAMES, RAMP_TOP_SPEED
+from so101_hardware import registers as reg
+from so101_hardware.protocol import Alarm
+
+STEP = 0.002  # [s] of physics
+QUEUE = 256  # goals that can be waiting out the dead time
+REFERENCE_TEMPERATURE_C = 25.0  # of the air, and of the servo that a profile describes
+COPPER = 0.004  # [1/K] rise of the winding's resistance
+BACK_EMF_SHARE = 0.9  # of the damping; the rest is viscous. From Rhoban's BAM fit of this servo
+STALL_CURRENT = 2.6  # [A] rated 2.5 for the 7.4 V type and 2.7 for the 12 V one
+HEAT_CAPACITY = 30.0  # [J/K] a guess, as is the next: a stall reaches 70 °C in 1 to 2 minutes
+THERMAL_RESISTANCE = 12.0  # [K/W] to the air
+SPEED_FILTER = 0.01  # [s] lag of PRESENT_VELOCITY, which counts ticks over 20 ms
+SPEED_QUANTUM = 50  # [tick/s]
+STALL_TRAVEL = 50 * TICK  # moving this far restarts the overload timer
+SPEED_MODE, DUTY_MODE, STEP_MODE = 1, 2, 3
+FINE_SPEED_UNIT, ZERO_IS_FULL_SPEED = 0x04, 0x08  # bits of PHASE
+VOLTAGE, TEMPERATURE = int(Alarm.VOLTAGE), int(Alarm.TEMPERATURE)
+CURRENT, OVERLOAD = int(Alarm.CURRENT), int(Alarm.OVERLOAD)
+
+_NUMBERS = (
+    *PARAMETER_NAMES,  # the profile's, except that `stiffness` is per count of P
+    *("rated_voltage", "voltage", "temperature", "heating", "direction", "external_torque"),
+    *("brakes_when_off", "load_sign", "integral_rate", "derivative_time"),  # see Firmware
+    "origin",  # [tick] what the servo counts, over any number of turns, at joint angle zero
+    "acceleration",  # [100 ticks/s²] as latched from registers 41 and 85
+    *("goal", "setpoint", "setpoint_speed", "integral"),  # `goal` is the one past its dead time
+    *("duty", "drive", "current", "speed"),
+    *("overload_time", "overload_position", "overload_sign", "over_current_time"),
+)
+_COUNTS = ("dof", "duty_sign_bit", "goals_written", "goals_taken")
+MOTOR = np.dtype(
+    [(name, np.float64) for name in _NUMBERS]
+    + [(name, np.int64) for name in _COUNTS]
+    + [("due", np.float64, QUEUE), ("waiting", np.float64, QUEUE), ("table", np.uint8, 88)],
+    align=True,
+)
+Motors: TypeAlias = NDArray[np.void]  # of MOTOR records
+Table: TypeAlias = NDArray[np.uint8]
+
+
+@njit(cache=True)
+def _word(table: Table, address: int) -> int:
+    return int(table[address]) + 256 * int(table[address + 1])
+
+
+@njit(cache=True)
+def _signed(table: Table, address: int, sign_bit: int) -> int:
+    word = _word(table, address)
+    magnitude = word & ((1 << sign_bit) - 1)
+    return -magnitude if word >> sign_bit & 1 else magnitude
+
+
+@njit(cache=True)
+def _put(table: Table, address: int, value: int, sign_bit: int) -> None:
+    word = min(abs(value), (1 << sign_bit) - 1) | (1 << sign_bit if value < 0 else 0)
+    table[address], table[address + 1] = word & 0xFF, word >> 8
+
+
+@njit(cache=True)
+def _count(motor: Any, angle: float) -> int:
+    return math.floor(motor.direction * angle / TICK + motor.origin + 0.5)
+
+
+@njit(cache=True)
+def queue_goal(motors: Motors, joint: int, time: float) -> None:
+    """Start the dead time of the goal that has just been written to the table."""
+    motor: Any = motors[joint]
+    table = motor.table
+    ticks = _signed(table, reg.GOAL_POSITION.address, 15)
+    low, high = _word(table, reg.MIN_POSITION.address), _word(table, reg.MAX_POSITION.address)
+    goal = (min(max(ticks, low), high) if low or high else ticks) * TICK
+    backlog = motor.goals_written - motor.goals_taken
+    if table[reg.OPERATING_MODE.address] == STEP_MODE and not (low or high):
+        goal += motor.waiting[(motor.goals_written - 1) % QUEUE] if backlog else motor.goal
+    if backlog < QUEUE:  # a flood of goals replaces the newest
+        motor.goals_written += 1
+    slot = (motor.goals_written - 1) % QUEUE
+    motor.due[slot], motor.waiting[slot] = time + motor.dead_time, goal
+
+
+@njit(cache=True)
+def _mean_goal(motor: Any, time: float) -> float:
+    """The delayed goal, averaged over the step whose middle is `time`."""
+    end = time + 0.5 * STEP
+    mean = motor.goal
+    while motor.goals_taken < motor.goals_written:
+        slot = motor.goals_taken % QUEUE
+        if motor.due[slot] >= end:
+            break
+        mean += (motor.waiting[slot] - motor.goal) * min((end - motor.due[slot]) / STEP, 1.0)
+        motor.goal = motor.waiting[slot]
+        motor.goals_taken += 1
+    return mean
+
+
+@njit(cache=True)
+def _move_setpoint(motor: Any, time: float, reading: float) -> None:
+    table = motor.table
+    phase = table[reg.PHASE.address]
+    unit = TICK if phase & FINE_SPEED_UNIT else TICK * SPEED_QUANTUM
+    asked = min(
+        max(_signed(table, reg.GOAL_VELOCITY.address, 15) * unit, -RAMP_TOP_SPEED), RAMP_TOP_SPEED
+    )
+    acceleration = motor.acceleration * ACCELERATION_UNIT
+    goal = _mean_goal(motor, time)
+    if table[reg.OPERATING_MODE.address] == SPEED_MODE:  # a PI on speed is a PD on its integral
+        change = acceleration * STEP if acceleration else math.inf
+        motor.setpoint_speed += min(max(asked - motor.setpoint_speed, -change), change)
+        lead = motor.setpoint + motor.setpoint_speed * STEP - reading
+        motor.setpoint = reading + min(max(lead, -0.5), 0.5)
+    elif asked == 0.0 and not phase & ZERO_IS_FULL_SPEED:
+        motor.setpoint_speed = 0.0
+    elif acceleration == 0.0 and asked != 0.0:
+        motor.setpoint += min(max(goal - motor.setpoint, -abs(asked) * STEP), abs(asked) * STEP)
+    else:
+        top_speed = abs(asked) if asked else RAMP_TOP_SPEED
+        motor.setpoint, motor.setpoint_speed = ramp_step(
+            motor.setpoint, motor.setpoint_speed, goal, acceleration, top_speed, STEP
+        )
+
+
+@njit(cache=True)
+def _demand(motor: Any, reading: float, speed: float) -> float:
+    """The duty that the control law asks for, within TORQUE_LIMIT."""
+    table = motor.table
+    cap = min(_word(table, reg.TORQUE_LIMIT.address) / reg.FULL_DUTY, 1.0)
+    if table[reg.OPERATING_MODE.address] == DUTY_MODE:
+        duty = _signed(table, reg.GOAL_TIME.address, motor.duty_sign_bit) / reg.FULL_DUTY
+        return min(max(duty, -cap), cap)
+    gap = motor.setpoint - reading
+    zone = table[reg.CCW_DEAD_ZONE.address if gap > 0.0 else reg.CW_DEAD_ZONE.address]
+    error = band(gap, max(motor.dead_band + (zone - 1.0) * TICK, 0.0))  # the profile's has 1 tick
+    per_count = motor.stiffness / motor.torque_limit
+    duty = per_count * (
+        table[reg.P_GAIN.address] * error
+        + table[reg.I_GAIN.address] * motor.integral_rate * motor.integral
+        - (table[reg.D_GAIN.address] - 32.0) * motor.derivative_time * speed
+    )
+    if table[reg.I_GAIN.address] == 0:
+        motor.integral = 0.0
+    elif abs(duty) < cap or duty * error < 0.0:
+        motor.integral += error * STEP
+    return min(max(duty, -cap), cap)
+
+
+@njit(cache=True)
+def _protect(motor: Any, duty: float, reading: float) -> float:
+    """Raise and clear the alarms, and return the duty that they leave."""
+    table = motor.table
+    status = int(table[reg.STATUS.address]) & ~VOLTAGE
+    on = table[reg.TORQUE_ENABLE.address] == 1
+    decivolts = round(10.0 * motor.voltage)
+    if not table[reg.MIN_VOLTAGE.address] <= decivolts <= table[reg.MAX_VOLTAGE.address]:
+        status |= VOLTAGE
+    if motor.temperature > table[reg.MAX_TEMPERATURE.address]:
+        status |= TEMPERATURE
+    elif motor.temperature < table[reg.MAX_TEMPERATURE.address] - 5.0:
+        status &= ~TEMPERATURE
+
+    protective = 0.01 * table[reg.PROTECTIVE_TORQUE.address]
+    if status & OVERLOAD:
+        if not on or duty * motor.overload_sign < protective:
+            status &= ~OVERLOAD
+    elif (
+        abs(duty) > 0.01 * table[reg.OVERLOAD_TORQUE.address]
+        and abs(reading - motor.overload_position) <= STALL_TRAVEL
+    ):
+        motor.overload_time += STEP
+        if motor.overload_time > 0.01 * table[reg.PROTECTION_TIME.address]:
+            status |= OVERLOAD
+            motor.overload_sign, motor.overload_time = math.copysign(1.0, duty), 0.0
+    else:
+        motor.overload_time, motor.overload_position = 0.0, reading
+
+    acting = table[reg.UNLOADING_CONDITION.address]
+    if abs(motor.current) > 0.0065 * _word(table, reg.PROTECTION_CURRENT.address):
+        motor.over_current_time += STEP
+        if motor.over_current_time > 0.01 * table[reg.OVER_CURRENT_TIME.address] + 2.0 * STEP:
+            status |= CURRENT
+            if acting & CURRENT:
+                table[reg.TORQUE_ENABLE.address] = 0
+    else:
+        motor.over_current_time = 0.0
+        if on:
+            status &= ~CURRENT
+
+    table[reg.STATUS.address] = status
+    if status & acting & (VOLTAGE | TEMPERATURE):
+        return 0.0
+    return min(max(duty, -protective), protective) if status & acting & OVERLOAD else duty
+
+
+@njit(cache=True)
+def step_motors(
+    motors: Motors,
+    time: float,
+    position: Vector,
+    velocity: Vector,
+    torque: Vector,
+    friction: Vector,
+    armature: Vector,
+) -> None:
+    """Run each servo for one step, and fill in MuJoCo's `torque`, `friction` and `armature`."""
+    for joint in range(len(motors)):
+        motor: Any = motors[joint]
+        dof = motor.dof
+        reading = _count(motor, position[dof]) * TICK
+        speed = motor.direction * velocity[dof]
+        on = motor.table[reg.TORQUE_ENABLE.address] == 1
+        if on:
+            _move_setpoint(motor, time, reading)
+        motor.duty = _protect(motor, _demand(motor, reading, speed) if on else 0.0, reading)
+
+        conductance = 1.0 / (1.0 + COPPER * (motor.temperature - REFERENCE_TEMPERATURE_C))
+        supply = motor.voltage / motor.rated_voltage
+        motor.drive = motor.duty * motor.torque_limit * supply * conductance
+        closed_circuit = on or motor.brakes_when_off
+        back_emf = BACK_EMF_SHARE * motor.damping * conductance if closed_circuit else 0.0
+        damping = back_emf + (1.0 - BACK_EMF_SHARE) * motor.damping
+        torque[dof] = motor.direction * (motor.drive - damping * speed) + motor.external_torque
+        armature[dof] = motor.inertia + 0.5 * STEP * damping
+        friction[dof] = friction_magnitude(
+            motor.drive,
+            speed,
+            motor.friction,
+            motor.load_friction,
+            motor.stribeck,
+            motor.stribeck_speed,
+        )
+
+        motor.speed += (speed - motor.speed) * STEP / SPEED_FILTER
+        motor.current = STALL_CURRENT * (motor.drive - back_emf * speed) / motor.torque_limit
+        if motor.heating:
+            heat = motor.current**2 * motor.rated_voltage / STALL_CURRENT / conductance
+            cooling = (motor.temperature - REFERENCE_TEMPERATURE_C) / THERMAL_RESISTANCE
+            motor.temperature += (heat - cooling) * STEP / HEAT_CAPACITY
+
+
+@njit(cache=True)
+def sample_motors(motors: Motors, position: Vector, velocity: Vector, ago: float) -> None:
+    """Fill in registers 56 to 70, as they were `ago` [s] before the end of the last step."""
+    for joint in range(len(motors)):
+        motor: Any = motors[joint]
+        table = motor.table
+        phase = table[reg.PHASE.address]
+        count = _count(motor, position[motor.dof] - ago * velocity[motor.dof])
+        if not phase & reg.MULTI_TURN_FEEDBACK:
+            count %= reg.TICKS_PER_TURN
+        _put(table, reg.PRESENT_POSITION.address, count, 15)
+        quanta = round(motor.speed / (TICK * SPEED_QUANTUM))
+        unit = SPEED_QUANTUM if phase & FINE_SPEED_UNIT else 1
+        _put(table, reg.PRESENT_VELOCITY.address, quanta * unit, 15)
+        load = round(motor.load_sign * motor.duty * reg.FULL_DUTY)
+        _put(table, reg.PRESENT_LOAD.address, load, 10)
+        _put(table, reg.PRESENT_CURRENT.address, round(motor.current / 0.0065), 15)
+        table[reg.PRESENT_VOLTAGE.address] = min(round(10.0 * motor.voltage), 255)
+        table[reg.PRESENT_TEMPERATURE.address] = min(max(round(motor.temperature), 0), 255)
+        table[reg.MOVING.address] = quanta != 0

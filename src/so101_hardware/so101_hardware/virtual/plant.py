@@ -1,0 +1,209 @@
+"""The mechanism behind the servos: MuJoCo, stepped with the motors' torques and friction."""
+
+import copy
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from so101_description.joints import JOINT_COUNT, JOINT_NAMES, TOOL_FRAME, Matrix, Vector
+from so101_description.profile import PARAMETER_NAMES, Profile
+from so101_hardware import registers as reg
+from so101_hardware.virtual.faults import SimulationError
+from so101_hardware.virtual.mjcf import PLAY, TWIST, build_spec
+from so101_hardware.virtual.motor import MOTOR, STEP, queue_goal, sample_motors, step_motors
+from so101_hardware.virtual.truth import Contact, Truth
+from so101_hardware.virtual.world import Mechanics, World
+
+LONGEST_SETTLING = 3.0  # [s]
+
+
+@lru_cache(maxsize=8)
+def _bare_model(mechanics: Mechanics) -> Any:
+    return build_spec(mechanics, World()).compile()
+
+
+class Plant:
+    """Steps the physics up to one step past `time`, and interpolates back to it.
+
+    Attributes:
+        hands: Scripts and their start times. Before each step they add to `tool_force` and
+            `joint_torque`.
+    """
+
+    def __init__(self, profile: Profile, mechanics: Mechanics, world: World) -> None:
+        if world.is_empty:
+            self.model = copy.copy(_bare_model(mechanics))
+        else:
+            self.model = build_spec(mechanics, world).compile()
+        model = self.model
+        self.data, self._view = mujoco.MjData(model), mujoco.MjData(model)
+        self.time, self._steps = 0.0, 0
+        self.hands: list[tuple[Callable[[Plant, float], None], float]] = []
+        self.tool = model.body(TOOL_FRAME).id
+        self.tool_force: Vector = self.data.xfrc_applied[self.tool, :3]
+        self._cubes = [cube.name for cube in world.cubes]
+
+        # The arm's joints come first and have one coordinate each, so qpos and qvel index alike.
+        self.joints = np.array([model.joint(name).id for name in JOINT_NAMES])
+        self._root = model.body_rootid[self.tool]
+        self._arm_dofs = int(self.joints[-1]) + 1
+        self._to_links = np.zeros((JOINT_COUNT, self._arm_dofs))
+        for dof in range(self._arm_dofs):
+            name = model.joint(dof).name.replace(TWIST, JOINT_NAMES[0]).removesuffix(PLAY)
+            if name in JOINT_NAMES:
+                self._to_links[JOINT_NAMES.index(name), dof] = 1.0
+
+        self.motors = np.zeros(JOINT_COUNT, MOTOR)
+        for name in PARAMETER_NAMES:
+            self.motors[name] = getattr(profile.joints, name)
+        self.motors["stiffness"] /= profile.settings.p
+        self.motors["rated_voltage"] = self.motors["voltage"] = profile.voltage
+        self.motors["dof"] = self.joints
+        self.joint_torque: Vector = self.motors["external_torque"]
+        self._qpos, self._qvel = self.data.qpos, self.data.qvel
+        self._outputs = (self.data.qfrc_applied, model.dof_frictionloss, model.dof_armature)
+        self._compile_kernels()
+
+    def _compile_kernels(self) -> None:
+        """Compile now, so that the first packets are not answered late."""
+        spare = self.motors.copy()
+        queue_goal(spare, 0, 0.0)
+        step_motors(spare, 0.0, self._qpos, self._qvel, *(a.copy() for a in self._outputs))
+        sample_motors(spare, self._qpos, self._qvel, 0.0)
+
+    @property
+    def step_time(self) -> float:
+        """The time [s] of the state in `data`."""
+        return self._steps * STEP
+
+    def advance(self, time: float) -> None:
+        if time <= self.time:
+            return
+        self.time = time
+        model, data, motors, qpos, qvel = self.model, self.data, self.motors, self._qpos, self._qvel
+        torque, friction, armature = self._outputs
+        while (now := self._steps * STEP) < time - 1e-9:
+            if self.hands:
+                self.tool_force[:] = self.joint_torque[:] = 0.0
+                for hand, since in self.hands:
+                    hand(self, now - since)
+            step_motors(motors, now, qpos, qvel, torque, friction, armature)
+            mujoco.mj_step(model, data)
+            self._steps += 1
+        if data.time < now - STEP - 1e-6 * now:  # MuJoCo has met a NaN and reset itself
+            raise SimulationError(
+                f"the virtual arm's physics blew up near {now:.2f} s; its parameters, pushes or "
+                f"scene are too extreme for a step of {1000 * STEP:g} ms, so make them milder"
+            )
+
+    def sample(self) -> None:
+        """Bring the servos' feedback registers up to date."""
+        sample_motors(self.motors, self._qpos, self._qvel, self._steps * STEP - self.time)
+
+    def place(self, position: Vector) -> None:
+        """Put the arm at rest in a pose."""
+        self._qpos[: self._arm_dofs] = self._qvel[: self._arm_dofs] = 0.0
+        self._qpos[self.joints] = position
+        mujoco.mj_forward(self.model, self.data)
+
+    def settle(self) -> None:
+        """Let things fall into place before the clock starts."""
+        while self.time < LONGEST_SETTLING:
+            self.advance(self.time + 0.1)
+            if np.abs(self._qvel[self.joints]).max() < 1e-4:
+                break
+        self._qvel[:] = self.motors["speed"] = 0.0
+        self.time, self._steps, self.data.time = 0.0, 0, 0.0
+
+    def set_payload(self, mass: float) -> None:
+        self.model.body_mass[self.tool] = mass
+        mujoco.mj_setConst(self.model, self._view)
+
+    def _coordinates(self) -> Vector:
+        ago = self._steps * STEP - self.time
+        return self._qpos[: self._arm_dofs] - ago * self._qvel[: self._arm_dofs]
+
+    def shaft_position(self) -> Vector:
+        return self._coordinates()[self.joints]
+
+    def link_position(self) -> Vector:
+        return self._to_links @ self._coordinates()
+
+    def tool_position(self) -> Vector:
+        """At `step_time`. MuJoCo's own figure is a step old, and a spring on that would ring."""
+        mujoco.mj_kinematics(self.model, self.data)
+        return np.asarray(self.data.xpos[self.tool])
+
+    def view(self) -> Any:
+        """An MjData posed at `time`, to draw. It is overwritten by the next call."""
+        view = self._view
+        view.qpos[:], view.time = self._qpos, self.time
+        mujoco.mj_integratePos(self.model, view.qpos, self._qvel, self.time - self.step_time)
+        mujoco.mj_kinematics(self.model, view)
+        return view
+
+    def truth(self) -> Truth:
+        view, motors = self.view(), self.motors
+        contacts = self.contacts()
+        on_arm = [c for c in contacts if c.body not in self._cubes and not self._is_link(c.other)]
+        return Truth(
+            time=self.time,
+            position=self._to_links @ view.qpos[: self._arm_dofs],
+            velocity=self._to_links @ self._qvel[: self._arm_dofs],
+            shaft_position=view.qpos[self.joints],
+            drive=motors["drive"] * motors["direction"],
+            torque_on=motors["table"][:, reg.TORQUE_ENABLE.address] == 1,
+            temperature_c=motors["temperature"].copy(),
+            tool_pose=_pose(view, self.tool),
+            tool_force=sum((c.force for c in on_arm), self.tool_force.copy()),
+            external_torque=self._external_torque(),
+            contacts=contacts,
+            cubes={name: _pose(view, self.model.body(name).id) for name in self._cubes},
+        )
+
+    def _is_link(self, name: str) -> bool:
+        body = mujoco.mj_name2id(self.model, mujoco.mjtObj.mjOBJ_BODY, name)
+        return bool(body >= 0 and self.model.body_rootid[body] == self._root)
+
+    def contacts(self) -> tuple[Contact, ...]:
+        """Those that carried a force during the last step."""
+        model, data, found, wrench = self.model, self.data, [], np.zeros(6)
+        for index in range(data.ncon):
+            mujoco.mj_contactForce(model, data, index, wrench)
+            if wrench[0] <= 0.0:
+                continue
+            contact = data.contact[index]
+            other, body = (self.name_of(geom) for geom in contact.geom)
+            force = wrench[:3] @ contact.frame.reshape(3, 3)  # on the second geom
+            if self._rank(other) < self._rank(body):
+                body, other, force = other, body, -force
+            found.append(Contact(body, other, contact.pos.copy(), force, float(wrench[0])))
+        return tuple(found)
+
+    def name_of(self, geom: int) -> str:
+        body = self.model.geom_bodyid[geom]
+        return str((self.model.body(body) if body else self.model.geom(geom)).name)
+
+    def _rank(self, name: str) -> int:
+        return 0 if self._is_link(name) else 1 if name in self._cubes else 2
+
+    def _external_torque(self) -> Vector:
+        model, data = self.model, self.data
+        torque = np.zeros(model.nv)
+        if data.nefc > data.nf:  # more than dry friction is acting
+            outside = data.efc_force.copy()
+            outside[: data.nf] = 0.0
+            mujoco.mj_mulJacTVec(model, data, torque, outside)
+        if self.hands:
+            point = data.xpos[self.tool]
+            mujoco.mj_applyFT(model, data, self.tool_force, np.zeros(3), point, self.tool, torque)
+        return torque[self.joints] + self.joint_torque
+
+
+def _pose(data: Any, body: int) -> Matrix:
+    pose = np.zeros((4, 4))
+    pose[:3, :3], pose[:3, 3], pose[3, 3] = data.xmat[body].reshape(3, 3), data.xpos[body], 1.0
+    return pose
