@@ -58,7 +58,7 @@ def parse(stream: bytes, length: int | None = None) -> tuple[list[Packet], bytes
     Noise and damaged frames are skipped. Give `length`, the number of data bytes, where it is
     known: a damaged length byte then cannot swallow the packets behind it.
     """
-    packets = []
+    packets: list[Packet] = []
     done = 0
     while (start := stream.find(HEADER, done)) >= 0:
         if len(stream) < start + 4:

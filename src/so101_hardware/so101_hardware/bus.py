@@ -1,0 +1,95 @@
+"""Single transactions with servos: checked, retried, and slow enough to be sure."""
+
+from collections.abc import Iterable
+
+from so101_description.errors import So101Error
+from so101_hardware import registers
+from so101_hardware.port import Port
+from so101_hardware.protocol import BROADCAST_ID, OVERHEAD, Instruction, Packet, frame, parse
+from so101_hardware.registers import Register
+
+REPLY_TIMEOUT = 0.05  # [s] as LeRobot waits; three times an FTDI adapter's default latency
+ATTEMPTS = 5  # with 2 % of replies lost, one transaction in 300 million fails
+TABLE_PARTS = ((0, 40), (40, 31), (80, 7))  # address and count; 71 to 79 are undocumented
+
+
+class BusError(So101Error):
+    """A servo does not answer, or does not take a value."""
+
+
+class Bus:
+    """Set-up traffic. The control cycle has its own path, `cycle.Cycle`."""
+
+    def __init__(self, port: Port) -> None:
+        self.port = port
+        self.retries = 0
+
+    def ping(self, servo_id: int, attempts: int = ATTEMPTS, timeout: float = REPLY_TIMEOUT) -> bool:
+        return self._ask(servo_id, Instruction.PING, b"", 0, attempts, timeout) is not None
+
+    def read(self, servo_id: int, register: Register) -> int:
+        return register.decode(self.read_bytes(servo_id, register.address, register.size))
+
+    def read_bytes(self, servo_id: int, address: int, count: int) -> bytes:
+        reply = self._ask(servo_id, Instruction.READ, bytes((address, count)), count)
+        if reply is None:
+            raise BusError(f"servo {servo_id} does not answer; check its cables and the supply")
+        return reply.data
+
+    def read_table(self, servo_id: int) -> bytearray:
+        """An image of a servo's whole control table, for `Register.of`."""
+        table = bytearray(registers.TABLE_SIZE)
+        for address, count in TABLE_PARTS:
+            table[address : address + count] = self.read_bytes(servo_id, address, count)
+        return table
+
+    def write(self, servo_id: int, register: Register, value: int) -> None:
+        """Write a register and read it back: an acknowledgement may be lost, late or turned off."""
+        for _ in range(ATTEMPTS):
+            self.send(servo_id, register, value)
+            if (found := self.read(servo_id, register)) == value:
+                return
+        raise BusError(
+            f"servo {servo_id} keeps {found} in register {register.address} when given {value}; "
+            "switch its power off and on, and run `so101 doctor`"
+        )
+
+    def send(self, servo_id: int, register: Register, value: int) -> None:
+        """Write a register once, unchecked: for the id and baud rate, which change who answers."""
+        data = bytes((register.address,)) + register.encode(value)
+        self._ask(servo_id, Instruction.WRITE, data, 0, attempts=1)
+
+    def sync_write(self, register: Register, values: Iterable[tuple[int, int]]) -> None:
+        """Write (id, value) pairs in one packet, which nobody acknowledges."""
+        data = bytes((register.address, register.size))
+        data += b"".join(bytes((servo_id,)) + register.encode(value) for servo_id, value in values)
+        self.port.write(frame(BROADCAST_ID, Instruction.SYNC_WRITE, data))
+
+    def _ask(
+        self,
+        servo_id: int,
+        instruction: Instruction,
+        data: bytes,
+        length: int,
+        attempts: int = ATTEMPTS,
+        timeout: float = REPLY_TIMEOUT,
+    ) -> Packet | None:
+        for attempt in range(attempts):
+            self.retries += attempt > 0
+            self.port.discard_input()
+            self.port.write(frame(servo_id, instruction, data))
+            if reply := self._await(servo_id, length, timeout):
+                if attempt:  # that may have been the earlier reply, late: let its twin go by
+                    self._await(servo_id, length, timeout)
+                return reply
+        return None
+
+    def _await(self, servo_id: int, length: int, timeout: float) -> Packet | None:
+        deadline, tail = self.port.now() + timeout, b""
+        while chunk := self.port.read(OVERHEAD + length - len(tail), timeout):
+            packets, tail = parse(tail + chunk, length)
+            if reply := next((packet for packet in packets if packet.id == servo_id), None):
+                return reply
+            if (timeout := deadline - self.port.now()) <= 0:
+                break
+        return None

@@ -1,0 +1,83 @@
+"""The gap that carries the arm's weight, learnt from the gaps that have just been carrying it.
+
+The model alone can be wrong by a factor of three: stiffness differs between arms, and the
+payload is unknown. A hold from the model alone would then sag or lunge.
+"""
+
+from collections import deque
+
+import numpy as np
+
+from so101_description.joints import ARM, GRIPPER, Vector
+from so101_description.model import ArmModel
+from so101_description.poses import is_folded
+from so101_description.profile import Profile
+from so101_description.reading import Reading
+
+SAMPLES = 100  # four seconds of the guard's slow steps
+STILL_SPEED = 0.05  # [rad/s] under one count of the servo's speed
+GAP_NOISE = 0.02  # [rad] at rest, friction leaves the gap anywhere within about this
+# How far each term of the gap may lie from the profile: the share of the links' weight, the
+# payload [kg], the lead [s], friction with dead band [rad], and inertia [s²].
+SPREAD = np.array([0.8, 0.2, 0.03, 0.02, 0.004])
+LEAST_SHARE, MOST_SHARE, MOST_PAYLOAD = 0.35, 3.0, 0.3  # what the published stiffnesses allow
+
+
+class Carrying:
+    """gap = share * G(q) / kp + payload * P(q) / kp + lead * v + friction * sign(v) + inertia * a
+
+    Samples cost nothing to keep. They are fitted only when a hold needs them.
+    """
+
+    def __init__(self, profile: Profile, model: ArmModel) -> None:
+        joints = profile.joints
+        self._model, self._stiffness = model, joints.stiffness
+        self.lead = joints.damping / joints.stiffness + joints.dead_time  # [s] of gap per speed
+        self.stiction = joints.friction / joints.stiffness + joints.dead_band  # [rad] of gap
+        inertia = joints.inertia / joints.stiffness + self.lead * joints.dead_time
+        motion = [self.lead[ARM].mean(), self.stiction[ARM].mean(), inertia[ARM].mean()]
+        self._prior = np.array([1.0, profile.payload, *motion])
+        self._fit = self._prior
+        self._samples: deque[Reading] = deque(maxlen=SAMPLES)
+
+    def add(self, reading: Reading) -> None:
+        """Keep a sample of an arm that touches nothing. A folded one lies on itself."""
+        if not is_folded(reading.position):
+            self._samples.append(reading)
+
+    def fit(self, until: float) -> None:
+        """Learn from the samples up to a time [s], and forget the later ones."""
+        while self._samples and self._samples[-1].time > until:
+            self._samples.pop()
+        if not self._samples:
+            return
+        time = np.array([sample.time for sample in self._samples])[:, None]
+        gap = np.array([sample.goal - sample.position for sample in self._samples])
+        speed = np.array([sample.velocity for sample in self._samples])
+        weights = np.array([self.weights(sample.position) for sample in self._samples])
+        sliding = np.sign(speed) * (np.abs(speed) > STILL_SPEED)
+        change = np.zeros_like(speed)
+        change[:-1] = np.diff(speed, axis=0) / np.maximum(np.diff(time, axis=0), 1e-3)
+        terms = np.stack([weights[:, 0], weights[:, 1], speed, sliding, change], axis=-1)
+        age = time[-1] - time  # a payload comes and goes, so recent samples count for more
+        noise = GAP_NOISE * (1.0 + np.abs(speed) + 0.1 * np.abs(change)) * (1.0 + 2.0 * age)
+        rows = (terms * SPREAD / noise[..., None])[:, ARM].reshape(-1, len(SPREAD))
+        misfit = ((gap - terms @ self._prior) / noise)[:, ARM].ravel()
+        step = np.linalg.solve(rows.T @ rows + np.eye(len(SPREAD)), rows.T @ misfit)
+        self._fit = self._prior + SPREAD * step
+
+    def gap(self, position: Vector) -> Vector:
+        """[rad] that carries the arm at rest there, as of the last fit. None for the jaw."""
+        links, payload = self.weights(position)
+        ends = LEAST_SHARE * links, MOST_SHARE * (links + MOST_PAYLOAD * payload)
+        gap = self._fit[0] * links + self._fit[1] * payload
+        gap = np.minimum(np.maximum(gap, np.minimum(*ends)), np.maximum(*ends))
+        gap[GRIPPER] = 0.0
+        return gap
+
+    def weights(self, position: Vector) -> tuple[Vector, Vector]:
+        """The gaps [rad] that the profile gives for the links, and for a payload of 1 kg."""
+        return (
+            self._model.gravity(position) / self._stiffness,
+            self._model.payload_torque(position) / self._stiffness,
+        )

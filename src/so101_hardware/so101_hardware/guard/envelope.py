@@ -1,0 +1,108 @@
+"""The goals that are allowed now: within range, speed, torque and force."""
+
+import numpy as np
+
+from so101_description.joints import ARM, GRIPPER, JOINT_COUNT, TICK, JointLimits, Vector
+from so101_description.model import ArmModel
+from so101_description.profile import HIGH_VOLTAGE, STOCK_P, Profile
+from so101_description.reading import Reading
+from so101_hardware.guard.carrying import Carrying
+from so101_hardware.guard.limits import GuardLimits
+
+FULL_DUTY_GAP = 4000 * TICK  # [rad] at P = 1: the firmware's duty is 0.1 % × P × ticks / 4
+RATED_TORQUES = (1.9, 2.9)  # [N m] at stall, of the 7.4 V and 12 V servos
+RATED_DUTY = 0.555  # where the 7.4 V and the reference servo reach those torques
+MOST_DUTY = 0.75  # even against gravity; overload protection trips at 0.8
+RATED_PAYLOAD = 0.2  # [kg] that the limit always lets the arm lift
+SOFTEST = 8.9  # [N m/rad] at P = 16: an arm that has not been measured may be this soft
+LIFTING_LOSS, LIFTING_MARGIN = 1.25, 0.08  # load friction; [rad] for dead band and acceleration
+LONGEST_LAG = 0.105  # [s] damping / stiffness at P = 16 on the slowest published arm
+HALF_PERIOD = 0.005  # [s] a goal is this old on average at 100 Hz
+JUMP = 0.08  # [rad] a goal may leap this far, to cross dead band and friction in a reversal
+JUMP_TIME = 0.04  # [s] and this much of the speed limit, as its lead grows with acceleration
+SHORTEST_LEVER = 0.02  # [m] keeps the force estimate finite at singular poses
+
+
+def clip(value: Vector, lower: Vector | float, upper: Vector | float) -> Vector:
+    """np.clip, at a quarter of its cost on six values."""
+    return np.minimum(np.maximum(value, lower), upper)
+
+
+class Envelope:
+    """Cuts goals down to the limits, joint by joint.
+
+    The torque is kp * band(gap) - d * v, so the allowed gap is `reach` plus what the measured
+    speed takes. The reading itself is always allowed: the guard never pushes a joint onward.
+    """
+
+    def __init__(
+        self,
+        profile: Profile,
+        joint_limits: JointLimits,
+        limits: GuardLimits,
+        model: ArmModel,
+        carrying: Carrying,
+    ) -> None:
+        joints, gain = profile.joints, profile.settings.p / STOCK_P
+        self._range, self._model, self._carrying = joint_limits, model, carrying
+        self._stiffness = joints.stiffness
+        self.duty_gap = FULL_DUTY_GAP / profile.settings.p  # [rad] at full duty
+        self._lead = carrying.lead + HALF_PERIOD
+        self._softness = np.ones(JOINT_COUNT)
+        self._lifts = limits.torque is None  # a torque that the user gives has no exceptions
+        rated = RATED_TORQUES[profile.voltage > HIGH_VOLTAGE]
+        self.reach = (limits.torque or rated) / joints.stiffness + joints.dead_band
+        if profile.source == "stock" and limits.torque is None:
+            self.reach = np.maximum(self.reach, RATED_DUTY * self.duty_gap + joints.dead_band)
+            self._lead = np.maximum(self._lead, LONGEST_LAG / gain + joints.dead_time + HALF_PERIOD)
+            self._softness = np.maximum(joints.stiffness / (SOFTEST * gain), 1.0)
+        self.up, self.down = self.reach.copy(), self.reach.copy()  # [rad] of gap, at rest
+        self._paced = np.zeros(JOINT_COUNT)  # follows the goals, no faster than the speed limit
+
+    def adapt(self, position: Vector, jaw_reach: float) -> None:
+        """Follow the pose and the jaw's cap, which change slowly."""
+        if self._lifts:
+            links, payload = self._carrying.weights(position)
+            lifting = LIFTING_LOSS * self._softness * (links + RATED_PAYLOAD * payload)
+            most = MOST_DUTY * self.duty_gap
+            self.up = np.maximum(np.minimum(LIFTING_MARGIN + lifting, most), self.reach)
+            self.down = np.maximum(np.minimum(LIFTING_MARGIN - lifting, most), self.reach)
+        self.up[GRIPPER] = self.down[GRIPPER] = min(jaw_reach, self.reach[GRIPPER])
+
+    def restart(self, goal: Vector) -> None:
+        """Count speed from this goal."""
+        self._paced = goal
+
+    def is_near(self, goal: Vector, distance: float) -> bool:
+        """Whether the arm's joints have come within `distance` [rad] of a goal."""
+        return max(map(abs, (goal - self._paced).tolist()[ARM])) <= distance
+
+    def within_speed(self, goal: Vector, speed: float, dt: float, may_jump: bool) -> Vector:
+        slack = speed * dt + (JUMP + JUMP_TIME * speed if may_jump else 0.0)
+        return clip(goal, self._paced - slack, self._paced + slack)
+
+    def advance(self, goal: Vector, speed: float, dt: float) -> None:
+        """Take note of the goal that was let through."""
+        self._paced = clip(goal, self._paced - speed * dt, self._paced + speed * dt)
+
+    def within_torque(self, goal: Vector, reading: Reading) -> Vector:
+        position = reading.position
+        coasting = position + self._lead * reading.velocity
+        lower = np.minimum(coasting - self.down, position)
+        return clip(goal, lower, np.maximum(coasting + self.up, position))
+
+    def within_range(self, goal: Vector, reading: Reading) -> Vector:
+        """A joint that was found outside its range may stay there or come in, but not go on."""
+        lower, upper = self._range
+        return clip(goal, np.minimum(lower, reading.goal), np.maximum(upper, reading.goal))
+
+    def within_force(self, goal: Vector, reading: Reading, budget: float) -> Vector:
+        """Scale what the goal adds to weight, speed and friction to `budget` [N] at the tool."""
+        carrying, position = self._carrying, reading.position
+        extra = goal - position - carrying.gap(position) - carrying.lead * reading.velocity
+        pushing = extra - clip(extra, -carrying.stiction, carrying.stiction)
+        pushing[GRIPPER] = 0.0
+        lever = self._model.tool_jacobian(position)[:3]
+        inverse = lever @ lever.T + SHORTEST_LEVER**2 * np.eye(3)
+        force = np.linalg.norm(np.linalg.solve(inverse, lever @ (self._stiffness * pushing)))
+        return goal if force <= budget else goal - pushing * (1.0 - budget / force)

@@ -1,0 +1,86 @@
+"""Servo registers for a run, written without wearing the EEPROM; and letting go."""
+
+from collections.abc import Sequence
+
+from so101_description.joints import GRIPPER, JOINT_NAMES
+from so101_description.profile import LEROBOT_SETTINGS, ServoSettings
+from so101_hardware import registers
+from so101_hardware.bus import Bus, BusError
+from so101_hardware.registers import Register
+
+SPEED_IN_TICKS = 0x0C  # bits of PHASE: speeds count in ticks/s, and a speed cap of 0 means none
+JAW_TORQUE_LIMIT = 500  # [0.1 %] as LeRobot caps the gripper
+LEROBOT_JAW = {
+    registers.MAX_TORQUE: JAW_TORQUE_LIMIT,
+    registers.PROTECTION_CURRENT: 250,
+    registers.OVERLOAD_TORQUE: 25,
+}
+
+
+def wanted_registers(joint: int, table: bytearray, settings: ServoSettings) -> dict[Register, int]:
+    """What a joint's servo must hold for a run, in the order of writing."""
+    phase = registers.PHASE.of(table) & ~registers.MULTI_TURN_FEEDBACK | SPEED_IN_TICKS
+    wanted = {
+        registers.LOCK: 1,  # first, since LeRobot leaves it open: from here on nothing is stored
+        registers.RESPONSE_LEVEL: 1,
+        registers.RETURN_DELAY: 0,
+        registers.PHASE: phase,
+        registers.OPERATING_MODE: registers.POSITION_MODE,
+        registers.P_GAIN: settings.p,
+        registers.D_GAIN: settings.d,
+        registers.I_GAIN: settings.i,
+        registers.MAX_ACCELERATION: settings.acceleration,
+        registers.ACCELERATION: settings.acceleration,
+        registers.GOAL_VELOCITY: 0,
+    }
+    torque_limit = registers.MAX_TORQUE.of(table)
+    if joint == GRIPPER:
+        wanted |= LEROBOT_JAW if settings == LEROBOT_SETTINGS else {}
+        torque_limit = min(torque_limit, JAW_TORQUE_LIMIT)
+        if settings.i:  # the servo's own integrator would wind up past the guard's effort cap
+            torque_limit = min(torque_limit, 10 * registers.OVERLOAD_TORQUE.of(table))
+    # One count under what power-up restores, which makes it the witness of a reboot.
+    return wanted | {registers.TORQUE_LIMIT: max(torque_limit - 1, 1)}
+
+
+def configure(bus: Bus, servo_id: int, joint: int, settings: ServoSettings) -> bytearray:
+    """Write the registers that differ, all until the next power-off. Returns the new table."""
+    table = bus.read_table(servo_id)
+    for register, value in wanted_registers(joint, table, settings).items():
+        # ACCELERATION is in RAM, and only a write to it puts MAX_ACCELERATION into effect.
+        if register.of(table) != value or register == registers.ACCELERATION:
+            bus.write(servo_id, register, value)
+            table[register.span] = register.encode(value)
+    return table
+
+
+def counted_turns(bus: Bus, servo_id: int) -> int:
+    """How often a configured servo has crossed the 4095/0 seam since power-up, with sign.
+
+    It would unwind those turns at its first goal, although its reading hides them.
+    """
+    phase = bus.read(servo_id, registers.PHASE)
+    bus.write(servo_id, registers.PHASE, phase | registers.MULTI_TURN_FEEDBACK)
+    try:
+        return bus.read(servo_id, registers.PRESENT_POSITION) // registers.TICKS_PER_TURN
+    finally:
+        bus.write(servo_id, registers.PHASE, phase)
+
+
+def release_servos(bus: Bus, ids: Sequence[int]) -> None:
+    """Turn every servo's torque off, together. A servo that fails does not spare the others."""
+    bus.sync_write(registers.TORQUE_ENABLE, [(servo_id, 0) for servo_id in ids])
+    failed = []
+    for name, servo_id in zip(JOINT_NAMES, ids, strict=True):
+        try:
+            if bus.read(servo_id, registers.TORQUE_ENABLE):
+                bus.write(servo_id, registers.TORQUE_ENABLE, 0)
+        except BusError:
+            failed.append(name)
+    if len(failed) == len(ids):
+        raise BusError(f"no servo on {bus.port.name} confirms the release; switch the power off")
+    if failed:
+        raise BusError(
+            f"{', '.join(failed)} did not confirm the release and may still be driving; the other "
+            "joints are limp. Switch the power off and check that servo's cables"
+        )
