@@ -111,7 +111,7 @@ class VirtualArm:
         self.place(pose)
         if start is None:  # a folded arm's gripper lies on whatever table there is
             pose = self.true_position()
-            while self._overlap()[0] > 0.0 and TABLE in self._overlap()[1] and pose[3] > -1.0:
+            while self._overlap()[0] > 1e-4 and TABLE in self._overlap()[1] and pose[3] > -1.0:
                 pose[3] -= 0.01
                 self.place(pose)
         depth, names = self._overlap()

@@ -54,10 +54,14 @@ def named_arm(
 
 
 def virtual_leader(
-    path: Callable[[float], ArrayLike], calibration: Calibration | None = None, **options: Any
+    path: Callable[[float], ArrayLike],
+    calibration: Calibration | None = None,
+    profile: Profile | None = None,
+    **options: Any,
 ) -> VirtualArm:
     """A leader arm, whose lighter gears a hand moves along `path`: time [s] to angles [rad]."""
-    light = scaled(default_profile(), friction=0.4, stribeck=0.4, damping=0.4, inertia=0.6)
+    gears = {"friction": 0.4, "stribeck": 0.4, "damping": 0.4, "inertia": 0.6}  # guesses
+    light = scaled(profile or default_profile(), **gears)
     arm = VirtualArm(calibration, light, **{"start": path(0.0), **options})
     arm.add(JointHand(path))
     return arm

@@ -55,10 +55,12 @@ class Firmware:
     load_sign: int = 1  # of PRESENT_LOAD while the drive pushes toward rising ticks
     voltage_noise: float = 0.0  # [V] standard deviation of PRESENT_VOLTAGE at full duty
     boot_time: float = 0.3  # [s] of silence after power returns; a guess
-    # The drive is proportional to P e + integral_rate I ∫e - derivative_time (D - 32) v. Both
-    # follow a re-created firmware's arithmetic, with guessed loop periods of 1 and 10 ms.
-    integral_rate: float = 8.0  # [1/s]
-    derivative_time: float = 0.005  # [s]
+    # The drive is proportional to P e + integral_rate I ∫e - derivative_time (D - 32) v.
+    integral_rate: float = 8.0  # [1/s] a re-created firmware's arithmetic, at a guessed 1 kHz
+    derivative_time: float = 0.011  # [s] fitted to one real arm's steps
+    # As on that arm: the last term is derivative_time D e', so a jump of the goal kicks twice as
+    # hard, and the setpoint keeps to its top speed even with the ramp off.
+    derivative_on_gap: bool = False
 
     def factory_table(self, high_voltage: bool) -> bytearray:
         """The control table of a new servo, of the 12 V type or the 7.4 V one."""

@@ -1,12 +1,14 @@
 """Builds the MuJoCo model: the URDF's arm, its play and flex, and the world around it."""
 
 import math
+from pathlib import Path
 from typing import Any
 
 import mujoco
 import numpy as np
 from transforms3d.euler import euler2quat
 
+from so101_description.clearance import FOLDED_PAIRS
 from so101_description.joints import ARM, JOINT_NAMES, TOOL_FRAME
 from so101_description.scene import TABLE, Box, Cylinder, Shape
 from so101_description.urdf import robot_urdf
@@ -27,9 +29,9 @@ LINK_FRICTION = 0.5  # a cube's or the table's own coefficient overrides it
 PLAY, TWIST, SWAY = "_play", "shoulder_pan_twist", "base_sway"  # names of passive joints
 
 
-def build_spec(mechanics: Mechanics, world: World) -> Any:
+def build_spec(mechanics: Mechanics, world: World, meshes: Path | None = None) -> Any:
     """The mujoco.MjSpec of an arm without motors. The servo joints have the URDF's names."""
-    spec = mujoco.MjSpec.from_string(robot_urdf())
+    spec = mujoco.MjSpec.from_string(robot_urdf(meshes))
     spec.option.timestep = STEP
     spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_EULERDAMP  # see `_add_spring`
     spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_ISLAND
@@ -65,6 +67,8 @@ def _prepare_arm(spec: Any, self_contact: bool) -> None:
     tool = spec.body(TOOL_FRAME)
     tool.explicitinertial, tool.ipos = True, np.zeros(3)  # its mass is the payload
     tool.add_site(name="tool", size=(0.002,) * 3, group=COLLISION_GROUP)
+    for first, second in FOLDED_PAIRS if self_contact else ():
+        spec.add_exclude(bodyname1=first, bodyname2=second)
     shoulder = spec.joint(JOINT_NAMES[0]).parent
     for geom in spec.geoms:
         if not geom.contype:

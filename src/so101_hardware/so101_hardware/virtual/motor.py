@@ -30,6 +30,7 @@ STALL_CURRENT = 2.6  # [A] rated 2.5 for the 7.4 V type and 2.7 for the 12 V one
 HEAT_CAPACITY = 30.0  # [J/K] a guess, as is the next: a stall reaches 70 °C in 1 to 2 minutes
 THERMAL_RESISTANCE = 12.0  # [K/W] to the air
 SPEED_FILTER = 0.01  # [s] lag of PRESENT_VELOCITY, which counts ticks over 20 ms
+DERIVATIVE_FILTER = 0.02  # [s] of the derivative of the gap; fitted to real steps
 SPEED_QUANTUM = 50  # [tick/s]
 STALL_TRAVEL = 50 * TICK  # moving this far restarts the overload timer
 SPEED_MODE, DUTY_MODE, STEP_MODE = 1, 2, 3
@@ -37,13 +38,18 @@ FINE_SPEED_UNIT, ZERO_IS_FULL_SPEED = 0x04, 0x08  # bits of PHASE
 VOLTAGE, TEMPERATURE = int(Alarm.VOLTAGE), int(Alarm.TEMPERATURE)
 CURRENT, OVERLOAD = int(Alarm.CURRENT), int(Alarm.OVERLOAD)
 
+FIRMWARE_FACTS = (
+    *("brakes_when_off", "load_sign"),
+    *("integral_rate", "derivative_time", "derivative_on_gap"),
+)
 _NUMBERS = (
     *PARAMETER_NAMES,  # the profile's, except that `stiffness` is per count of P
     *("rated_voltage", "voltage", "temperature", "heating", "direction", "external_torque"),
-    *("brakes_when_off", "load_sign", "integral_rate", "derivative_time"),  # see Firmware
+    *FIRMWARE_FACTS,
     "origin",  # [tick] what the servo counts, over any number of turns, at joint angle zero
     "acceleration",  # [100 ticks/s²] as latched from registers 41 and 85
-    *("goal", "setpoint", "setpoint_speed", "integral"),  # `goal` is the one past its dead time
+    "goal",  # the latest that is past its dead time
+    *("setpoint", "setpoint_speed", "integral", "slow_error"),
     *("duty", "drive", "current", "speed"),
     *("overload_time", "overload_position", "overload_sign", "over_current_time"),
 )
@@ -123,6 +129,7 @@ def _move_setpoint(motor: Any, time: float, reading: float) -> None:
     )
     acceleration = motor.acceleration * ACCELERATION_UNIT
     goal = _mean_goal(motor, time)
+    top_speed = abs(asked) if asked else RAMP_TOP_SPEED
     if table[reg.OPERATING_MODE.address] == SPEED_MODE:  # a PI on speed is a PD on its integral
         change = acceleration * STEP if acceleration else math.inf
         motor.setpoint_speed += min(max(asked - motor.setpoint_speed, -change), change)
@@ -130,10 +137,9 @@ def _move_setpoint(motor: Any, time: float, reading: float) -> None:
         motor.setpoint = reading + min(max(lead, -0.5), 0.5)
     elif asked == 0.0 and not phase & ZERO_IS_FULL_SPEED:
         motor.setpoint_speed = 0.0
-    elif acceleration == 0.0 and asked != 0.0:
-        motor.setpoint += min(max(goal - motor.setpoint, -abs(asked) * STEP), abs(asked) * STEP)
+    elif acceleration == 0.0 and (asked != 0.0 or motor.derivative_on_gap):
+        motor.setpoint += min(max(goal - motor.setpoint, -top_speed * STEP), top_speed * STEP)
     else:
-        top_speed = abs(asked) if asked else RAMP_TOP_SPEED
         motor.setpoint, motor.setpoint_speed = ramp_step(
             motor.setpoint, motor.setpoint_speed, goal, acceleration, top_speed, STEP
         )
@@ -150,11 +156,17 @@ def _demand(motor: Any, reading: float, speed: float) -> float:
     gap = motor.setpoint - reading
     zone = table[reg.CCW_DEAD_ZONE.address if gap > 0.0 else reg.CW_DEAD_ZONE.address]
     error = band(gap, max(motor.dead_band + (zone - 1.0) * TICK, 0.0))  # the profile's has 1 tick
+    if motor.derivative_on_gap:
+        rate = (error - motor.slow_error) / (DERIVATIVE_FILTER + 0.5 * STEP)
+        motor.slow_error += rate * STEP
+        derivative = table[reg.D_GAIN.address] * rate
+    else:  # the profile's damping already holds what D = 32 adds
+        derivative = (32.0 - table[reg.D_GAIN.address]) * speed
     per_count = motor.stiffness / motor.torque_limit
     duty = per_count * (
         table[reg.P_GAIN.address] * error
         + table[reg.I_GAIN.address] * motor.integral_rate * motor.integral
-        - (table[reg.D_GAIN.address] - 32.0) * motor.derivative_time * speed
+        + motor.derivative_time * derivative
     )
     if table[reg.I_GAIN.address] == 0:
         motor.integral = 0.0

@@ -11,6 +11,7 @@ import threading
 import time
 import tty
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Self
 
@@ -86,9 +87,11 @@ class PtyServer:
     Clients may come and go. Unplugging the arm removes the pty, as it would a USB device.
     """
 
-    def __init__(self, arm: VirtualArm) -> None:
+    def __init__(self, arm: VirtualArm, on_error: Callable[[], None] = lambda: None) -> None:
+        """If the simulation fails, `on_error` is called, and leaving the block raises the error."""
         self.arm = arm
-        self.error: Exception | None = None  # what ended the thread, if anything did
+        self._on_error = on_error
+        self._error: Exception | None = None
         self._wire, self._device = os.openpty()  # holding the device open keeps it alive
         self.path = os.ttyname(self._device)
         tty.setraw(self._device)
@@ -109,8 +112,8 @@ class PtyServer:
     def __exit__(self, *_: object) -> None:
         self._stopping.set()
         self._thread.join()
-        if self.error:
-            raise self.error
+        if self._error:
+            raise self._error
 
     def _now(self) -> float:
         return time.monotonic() - self.epoch
@@ -125,7 +128,8 @@ class PtyServer:
             while not self._stopping.wait(IDLE_PERIOD):  # unplugged, but the servos have power
                 self.arm.advance(self._now())
         except Exception as error:
-            self.error = error
+            self._error = error
+            self._on_error()
 
     def _serve(self) -> None:
         in_flight: deque[tuple[float, bytes]] = deque()

@@ -9,7 +9,7 @@ from so101_description.profile import HIGH_VOLTAGE
 from so101_hardware import registers as reg
 from so101_hardware.registers import Register
 from so101_hardware.virtual.firmware import Firmware
-from so101_hardware.virtual.motor import DUTY_MODE, SPEED_MODE, queue_goal
+from so101_hardware.virtual.motor import DUTY_MODE, FIRMWARE_FACTS, SPEED_MODE, queue_goal
 from so101_hardware.virtual.plant import Plant
 
 RECENTRE = 128  # written to TORQUE_ENABLE, makes the present pose read 2048
@@ -34,7 +34,7 @@ class VirtualServo:
         self.table = plant.motors["table"][joint, : reg.TABLE_SIZE].data
         self._plant, self._joint, self._encoder_zero = plant, joint, encoder_zero
         self._motor = plant.motors[joint]
-        for name in ("brakes_when_off", "load_sign", "integral_rate", "derivative_time"):
+        for name in FIRMWARE_FACTS:
             self._motor[name] = getattr(firmware, name)
         self._motor["duty_sign_bit"] = firmware.duty_sign_bit
         self._factory = bytes(firmware.factory_table(self._motor["rated_voltage"] > HIGH_VOLTAGE))
@@ -147,7 +147,7 @@ class VirtualServo:
         motor = self._motor
         here = math.floor(self._turned() + motor["origin"] + 0.5) * TICK
         motor["goal"] = motor["setpoint"] = here
-        motor["setpoint_speed"] = motor["integral"] = 0.0
+        motor["setpoint_speed"] = motor["integral"] = motor["slow_error"] = 0.0
         motor["goals_taken"] = motor["goals_written"]
 
     def _apply_offset(self) -> None:

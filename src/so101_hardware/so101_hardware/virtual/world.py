@@ -61,7 +61,7 @@ class World:
     table_friction: float = 0.3
     obstacles: tuple[Shape, ...] = ()  # fixed and rigid
     cubes: tuple[Cube, ...] = ()
-    self_contact: bool = False
+    self_contact: bool = False  # but for the links that rest on each other when folded
     # Called with the mujoco.MjSpec before it is compiled, to add cameras, geoms or textures.
     customise: Callable[[Any], None] | None = None
 
