@@ -15,6 +15,7 @@ from so101_estimation.logs.table import Heading, Table, TableFile
 from so101_estimation.logs.units import Units, from_percent
 
 TIME_NAMES = ("time", "timestamp", "t")
+ANGLE_SUFFIXES = (*ANGLES, "pos")  # the last is LeRobot's for a position
 SECONDS_PER = {"": 1.0, "s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3}
 HEADING_UNITS = {
     **dict.fromkeys(("rad", "radians"), Units.RAD),
@@ -50,7 +51,7 @@ def read_csv(path: Path, units: Units | None, limits: JointLimits | None) -> Log
             columns[kind][:, joint] = column
 
     headings = [file.headings[column] for (kind, _), column in keys.items() if kind in ANGLES]
-    units = _stated_units(headings, units, file.header_place)
+    units = stated_units(headings, units, file.header_place)
     for kind in (kind for kind in ANGLES if kind in columns):
         checks.check_range(columns[kind], units or Units.RAD, table.place)
         if units is Units.DEG:
@@ -99,9 +100,9 @@ def _is_known(name: str) -> bool:
 
 
 def _keys(file: TableFile) -> dict[Key, int]:
-    """What each column holds. A log may carry columns of its own; a target may not."""
+    """What each column holds. A log may carry columns of its own; a target only remarks."""
     parts = [heading.name.partition(".") for heading in file.headings]
-    is_log = any(kind in (*ANGLES, "pos") for _, _, kind in parts)
+    is_log = any(kind in ANGLE_SUFFIXES for _, _, kind in parts)
     keys: dict[Key, int] = {}
     key: Key
     for column, (stem, _, kind) in enumerate(parts):
@@ -114,7 +115,7 @@ def _keys(file: TableFile) -> dict[Key, int]:
             key = ("time", None)
         elif heading.name in (*SETTING_COLUMNS, VOLTAGE_COLUMN):
             key = (heading.name, None)
-        elif not heading.name or (is_log and kind not in (*ANGLES, "pos")):
+        elif (is_log and kind not in ANGLE_SUFFIXES) or not (stem and file.holds_numbers(column)):
             continue
         else:
             close = difflib.get_close_matches(stem, ("time", *JOINT_NAMES), n=1)
@@ -144,7 +145,7 @@ def _seconds_per_unit(file: TableFile, column: int) -> float:
     return SECONDS_PER[heading.unit]
 
 
-def _stated_units(headings: list[Heading], units: Units | None, place: str) -> Units | None:
+def stated_units(headings: list[Heading], units: Units | None, place: str) -> Units | None:
     """The one unit that `--units` and headings such as "gripper (deg)" agree on, if any."""
     stated = [heading for heading in headings if heading.unit]
     for heading in stated:

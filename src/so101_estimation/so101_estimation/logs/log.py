@@ -51,7 +51,7 @@ class Log:
         """Which joints have values of a kind."""
         if kind not in self.columns:
             return np.zeros(JOINT_COUNT, np.bool_)
-        return ~np.isnan(self.columns[kind]).all(axis=0)
+        return np.asarray(~np.isnan(self.columns[kind]).all(axis=0))
 
     def column(self, kind: str) -> Matrix:
         """The (n, 6) values of a kind, with NaN for the joints that lack it."""

@@ -4,11 +4,12 @@ import csv
 import itertools
 import math
 import re
+import unicodedata
 from array import array
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import Any, NamedTuple, TextIO
 
 import numpy as np
 
@@ -17,7 +18,9 @@ from so101_estimation.logs.log import MAX_BYTES, LogError, check_row_count
 
 DELIMITERS = ",;\t|"
 HEADER_SEARCH_LINES = 50
-HEADING = re.compile(r"(.*?)(?:[ _]*[\[(](.*)[\])]|[ _](s|ms|mm|rad|deg))?")
+COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?$)")  # but not a spreadsheet's #N/A or #DIV/0!
+UNIT_CELL = re.compile(r"[\[(]?(s|sec|ms|m|cm|mm|rad|deg|°|%|percent|-?)[\])]?")
+HEADING = re.compile(r"(.*?)(?:[ _]*[\[(](.*)[\])]|[ _](s|ms|m|cm|mm|rad|deg))?")
 
 
 class Heading(NamedTuple):
@@ -60,6 +63,17 @@ class TableFile:
                 raise LogError(f"{path} is not UTF-8 text; save it as 'CSV UTF-8'")
             raise LogError(f"{path} has no header such as {example}; it starts {first[:60]!r}")
         self.header_place = f"{path}, line {self._header_line}"
+        self._take_units_row()
+
+    def texts(self, column: int, count: int | None = None) -> list[str]:
+        """A column as text, or only its first `count` rows."""
+        rows = itertools.islice(self._rows(), count)
+        return [cells[column].strip() if column < len(cells) else "" for _, cells in rows]
+
+    def holds_numbers(self, column: int) -> bool:
+        """False for a column of remarks."""
+        cells = self.texts(column, HEADER_SEARCH_LINES)
+        return any(re.fullmatch(r"[-−+]?[\d.,]+(e[-+]?\d+)?|nan", cell.lower()) for cell in cells)
 
     def read(self, wanted: Sequence[int], may_be_blank: Sequence[int] = ()) -> Table:
         """The numbers in the columns `wanted`. Empty rows and # comments are skipped."""
@@ -72,9 +86,6 @@ class TableFile:
             except (ValueError, IndexError):
                 plain = False
             if not plain:
-                text = "".join(cells).strip()
-                if not text or text.startswith("#"):
-                    continue
                 row = self._careful_row(line, cells, wanted, may_be_blank)
             values.extend(row)
             lines.append(line)
@@ -82,16 +93,27 @@ class TableFile:
             raise LogError(f"{self.path} has a header but no rows; add the samples below it")
         return Table(self.path, np.frombuffer(values).reshape(len(lines), -1), lines)
 
+    def _take_units_row(self) -> None:
+        """A row such as "s,deg,deg" under the header belongs to it."""
+        line, cells = next(self._rows(), (0, []))
+        units = [UNIT_CELL.fullmatch(cell.strip().lower()) for cell in cells]
+        if len(units) == len(self.headings) and all(units):
+            self._header_line = line
+            for column, unit in enumerate(units):
+                if unit and unit[1].strip("-"):
+                    self.headings[column] = _heading(f"{self.headings[column].text} ({unit[1]})")
+
     def _open(self) -> TextIO:
         return self.path.open(encoding="utf-8-sig", errors="replace", newline="")
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
         with self._open() as file:
             below = itertools.islice(file, self._header_line, None)
-            reader = csv.reader(below, delimiter=self._delimiter, skipinitialspace=True)
+            reader = _cells(below, self._delimiter)
             try:
                 for cells in reader:
-                    yield self._header_line + reader.line_num, cells
+                    if "".join(cells).strip() and not COMMENT.match(cells[0]):
+                        yield self._header_line + reader.line_num, cells
             except csv.Error as error:
                 line = self._header_line + reader.line_num
                 message = f"{self.path}, line {line}: {error}; look for an unclosed quote above"
@@ -122,7 +144,7 @@ class TableFile:
                 "write decimals with a point, and no thousands separator"
             )
         try:
-            value = float(text.replace("−", "-").replace(",", "."))
+            value = float(unicodedata.normalize("NFKC", text).replace("−", "-").replace(",", "."))
         except ValueError:
             value = math.nan
         if not math.isfinite(value):
@@ -133,7 +155,7 @@ class TableFile:
         return value
 
 
-def _cells(lines: list[str], delimiter: str) -> Iterator[list[str]]:
+def _cells(lines: Iterable[str], delimiter: str) -> Any:
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
 
