@@ -1,9 +1,12 @@
 """Poses with names."""
 
+import math
+
 import numpy as np
+from numpy.typing import ArrayLike
 
 from so101_description.errors import So101Error
-from so101_description.joints import Vector
+from so101_description.joints import JOINT_COUNT, Vector
 
 # [rad], in JOINT_NAMES order.
 NAMED_POSES = {
@@ -22,6 +25,14 @@ def named_pose(name: str) -> Vector:
     if name not in NAMED_POSES:
         raise UnknownPoseError(f"no pose is named {name!r}; choose from {', '.join(NAMED_POSES)}")
     return np.array(NAMED_POSES[name])
+
+
+def as_pose(angles: ArrayLike) -> Vector:
+    """A copy of `angles` as a Vector, once they are known to be six finite numbers."""
+    q = np.array(angles, dtype=np.float64)
+    if q.shape != (JOINT_COUNT,) or not math.isfinite(q.dot(q)):
+        raise So101Error(f"a pose must be {JOINT_COUNT} finite angles in radians, not {q.tolist()}")
+    return q
 
 
 def is_folded(q: Vector) -> bool:

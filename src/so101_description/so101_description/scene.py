@@ -3,9 +3,7 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import TypeAlias
 
-import numpy as np
-from transforms3d.euler import euler2mat
-
+from so101_description.frames import pose_from_rpy
 from so101_description.joints import Matrix
 
 Triple: TypeAlias = tuple[float, float, float]
@@ -23,9 +21,7 @@ class _Placed:
     @property
     def pose(self) -> Matrix:
         """base_from_shape, 4 x 4; tool_from_shape for a held object."""
-        pose = np.eye(4)
-        pose[:3, :3], pose[:3, 3] = euler2mat(*self.rpy), self.position
-        return pose
+        return pose_from_rpy(self.position, self.rpy)
 
 
 @dataclass(frozen=True)
