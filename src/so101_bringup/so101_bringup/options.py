@@ -15,6 +15,8 @@ ProfileOption = Annotated[
     Path | None,
     typer.Option("--profile", help="Arm profile. Absent: the stock one for the supply voltage."),
 ]
+ControllerOption = Annotated[str, typer.Option("--controller", help="The control law, by name.")]
+RateOption = Annotated[float, typer.Option("--rate", help="Cycles of the control loop a second.")]
 YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Ask nothing.")]
 JsonOption = Annotated[
     bool, typer.Option("--json", help="Print one JSON object; all else goes to standard error.")

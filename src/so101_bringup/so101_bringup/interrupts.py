@@ -1,0 +1,60 @@
+"""Ctrl-C and SIGTERM, taken between cycles instead of in the middle of a packet."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import FrameType
+
+from so101_description.errors import So101Error
+
+SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+class Interrupted(KeyboardInterrupt):
+    """A signal asked the program to stop. Like Ctrl-C, it passes `except Exception`."""
+
+
+class StoppedError(So101Error):
+    """The arm was stopped before its work was done. The message says how it was left."""
+
+
+class Interrupts:
+    """Counts signals. Outside `deferred`, a signal raises `Interrupted` at once."""
+
+    def __init__(self) -> None:
+        self.first: str | None = None  # the name of the first signal
+        self.insisted = False  # Ctrl-C came after that
+        self._depth = 0
+
+    @contextmanager
+    def installed(self) -> Iterator[None]:
+        """Take the signals over. Python gives them to the main thread alone."""
+        ours = SIGNALS if threading.current_thread() is threading.main_thread() else ()
+        before = [signal.signal(number, self._receive) for number in ours]
+        try:
+            yield
+        finally:
+            for number, handler in zip(ours, before, strict=True):
+                signal.signal(number, handler)
+
+    @contextmanager
+    def deferred(self) -> Iterator[None]:
+        """While the bus is in use: signals are only noted, and the code calls `check`."""
+        self._depth += 1
+        try:
+            yield
+        finally:
+            self._depth -= 1
+
+    def check(self) -> None:
+        if self.first:
+            raise Interrupted(self.first)
+
+    def _receive(self, number: int, frame: FrameType | None) -> None:
+        if self.first is not None:
+            self.insisted |= number == signal.SIGINT
+            return
+        self.first = "Ctrl-C" if number == signal.SIGINT else signal.Signals(number).name
+        if not self._depth:
+            self.check()

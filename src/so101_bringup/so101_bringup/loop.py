@@ -1,0 +1,178 @@
+"""The control loop: read, estimate, decide, write, at a fixed rate."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from so101_bringup.interrupts import Interrupts, StoppedError
+from so101_bringup.pacing import Pacer
+from so101_controllers.controller import Controller
+from so101_controllers.targets import Chain, HoldTarget, QuinticMove, Target
+from so101_description.clearance import Clearance, Contact
+from so101_description.errors import So101Error
+from so101_description.joints import Vector
+from so101_description.poses import is_folded
+from so101_description.scene import Scene
+from so101_estimation.estimate import Estimate
+from so101_estimation.logs import Log, Recorder
+from so101_hardware.arm import Arm
+from so101_hardware.guard import State
+from so101_hardware.guard.parking import find_route
+
+APPROACH_SPEED = 0.9  # [rad/s] of the fastest joint, on the way to a path's start
+SETTLE_TIME = 0.5  # [s] at the start of a path, before its first row is due
+NEAR_TARGET = 0.1  # [rad] a joint further from its target than this has been stopped short of it
+LONGEST_REFUSAL = 1.0  # [s] that a run waits for a guard that holds, before it gives up
+
+# Called every cycle with the estimate, the target's position and the time on the target's clock.
+Observer = Callable[[Estimate, Vector, float], None]
+
+
+@dataclass
+class Run:
+    """One target being followed. It is filled as the arm moves, so a stop loses nothing."""
+
+    recorder: Recorder
+    started_at: float  # the Unix time at which the target's time 0 was due
+    origin: float  # that instant on the port's clock
+    cycles: int = 0
+    overruns: int = 0
+
+    @property
+    def log(self) -> Log:
+        """A row for each cycle from the target's time 0 on."""
+        return self.recorder.log()
+
+
+class Session:
+    """An arm and its controller. Torque goes on with the first motion, and not before.
+
+    Between motions the servos keep their last goals. `open_session` makes one and ends it safely.
+    """
+
+    def __init__(
+        self,
+        arm: Arm,
+        controller: Controller,
+        scene: Scene | None = None,
+        confirm: Callable[[], None] | None = None,
+    ) -> None:
+        self.arm, self.controller, self.scene = arm, controller, scene
+        self.pacer = Pacer(arm.port, controller.context.period)
+        self.interrupts = Interrupts()
+        self.observers: list[Observer] = []  # they see each estimate before its goal is written
+        self.run: Run | None = None  # the latest
+        self.stay = False  # set this to leave the arm holding at the end, instead of parking it
+        self.result: dict[str, object] = {}  # what `--json` still prints if parking fails
+        self._confirm = confirm
+        self._clearance = Clearance(scene)
+        self._commanded: Vector | None = None
+
+    @property
+    def estimate(self) -> Estimate:
+        """From the latest cycle."""
+        return self.controller.estimate
+
+    @property
+    def position(self) -> Vector:
+        """[rad] where the next motion starts: the last target's end, or else a fresh reading."""
+        with self.interrupts.deferred():
+            reading = self.arm.read().position
+        if self._commanded is None:
+            return reading
+        return np.where(np.abs(self._commanded - reading) < NEAR_TARGET, self._commanded, reading)
+
+    def engage(self) -> None:
+        """Ask, if asking is on, and turn torque on without moving. Motions do this themselves."""
+        if not self.arm.holding_torque:
+            if self._confirm is not None:
+                self._confirm()
+            with self.interrupts.deferred():
+                self.arm.enable()
+            self.controller.estimator.restart()
+            self.controller.law.reset()
+
+    def approach(self, pose: Vector, speed: float = APPROACH_SPEED) -> Target:
+        """A smooth move from here to `pose` that keeps clear of the table and the arm itself."""
+        here = self.position
+        folding = is_folded(pose)
+        route = find_route(self._clearance, *((here, pose) if folding else (pose, here)))
+        if isinstance(route, Contact):
+            raise So101Error(
+                f"no simple move reaches the start: {route}; start from another pose, "
+                "or go there with `so101 move`"
+            )
+        corners = route if folding else route[::-1]
+        return Chain([QuinticMove.within(a, b, speed) for a, b in pairwise(corners)])
+
+    def move_to(self, pose: Vector, speed: float = APPROACH_SPEED) -> Run:
+        """Go to `pose` [rad] by `approach`, and settle there."""
+        return self.follow(Chain([self.approach(pose, speed), HoldTarget(pose, SETTLE_TIME)]))
+
+    def hold(self, duration: float) -> Run:
+        """Stay, under control, for `duration` [s]."""
+        return self.follow(HoldTarget(self.position, duration))
+
+    def track(
+        self,
+        target: Target,
+        asked: Callable[[float], Vector] | None = None,
+        on_progress: Callable[[float], None] | None = None,
+    ) -> Run:
+        """Move to the target's start, settle, and follow it. The run covers the target alone."""
+        start = target.sample(-SETTLE_TIME).position
+        lead_in = Chain([self.approach(start), HoldTarget(start, 0.5 * SETTLE_TIME)])
+        self.follow(lead_in)
+        return self.follow(target, asked, on_progress=on_progress, start=-0.5 * SETTLE_TIME)
+
+    def follow(
+        self,
+        target: Target,
+        asked: Callable[[float], Vector] | None = None,
+        until: Callable[[Estimate], bool] | None = None,
+        on_progress: Callable[[float], None] | None = None,
+        start: float = 0.0,
+        record: bool = True,
+    ) -> Run:
+        """Follow a target that begins where the arm is, to its end or `until` something holds.
+
+        `asked` gives the position to log as the target at a time, if that is not the target's
+        own, as when it was smoothed or clipped. `start` is the target's time at the first cycle.
+
+        Raises:
+            StoppedError: the guard faulted, or would not let the arm move. The arm is holding.
+        """
+        self.engage()
+        arm, controller, pacer = self.arm, self.controller, self.pacer
+        origin = pacer.resume() - round(start / pacer.period) * pacer.period
+        recorder = Recorder(arm.settings, arm.profile.zero_correction)
+        self.run = run = Run(recorder, time.time() + origin - arm.port.now(), origin)
+        now = moved_at = start
+        with self.interrupts.deferred():
+            while now + 0.5 * pacer.period < target.duration or not run.cycles:
+                overran = pacer.wait()
+                self.interrupts.check()
+                reading = arm.read()
+                now = reading.time - origin
+                estimate = controller.observe(reading)
+                self._commanded = wanted = target.sample(now).position
+                for observer in self.observers:
+                    observer(estimate, wanted, now)
+                goal = arm.write(controller.law.goal(estimate, target, now))
+                if now >= 0.0:
+                    run.cycles, run.overruns = run.cycles + 1, run.overruns + overran
+                    if record:
+                        recorder.add(reading, goal, asked(now) if asked else wanted)
+                if arm.state.moving:
+                    moved_at = now
+                elif arm.state is not State.HOLDING or now - moved_at > LONGEST_REFUSAL:
+                    raise StoppedError(arm.reason)
+                if until is not None and until(estimate):
+                    break
+                if on_progress is not None and math.isfinite(target.duration):
+                    on_progress(max(now, 0.0) / max(target.duration, pacer.period))
+        return run
