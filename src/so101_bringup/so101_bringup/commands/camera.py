@@ -216,6 +216,5 @@ def _find_boards(board: Board, files: Sequence[Path]) -> list[Sighting]:
 def _describe(parent_from_camera: Matrix, mount: Mount) -> str:
     position_mm = 1000 * parent_from_camera[:3, 3]
     rpy_deg = Rotation.from_matrix(parent_from_camera[:3, :3]).as_euler("xyz", degrees=True)
-    return "at ({:.1f}, {:.1f}, {:.1f}) mm, rpy ({:.2f}°, {:.2f}°, {:.2f}°) in {}".format(
-        *position_mm, *rpy_deg, mount.parent_frame
-    )
+    pose = "({:.1f}, {:.1f}, {:.1f}) mm, rpy ({:.2f}°, {:.2f}°, {:.2f}°)"
+    return f"at {pose.format(*position_mm, *rpy_deg)} in {mount.parent_frame}"

@@ -12,7 +12,7 @@ import typer
 from so101_bringup.options import CalibrationOption, JsonOption
 from so101_bringup.output import console, emit, say
 from so101_description.errors import So101Error
-from so101_description.joints import ARM, TICK
+from so101_description.joints import ARM, TICK, Vector
 from so101_description.saving import check_writable
 from so101_estimation.camera.board import Image
 from so101_estimation.camera.lens import CameraError, opencv
@@ -40,7 +40,7 @@ def command(
     if out.exists():
         raise So101Error(f"{out} exists already; name a new file")
     check_writable(out)
-    poses = []
+    poses: list[Vector] = []
     columns: dict[str, list[object]] = {}
     with ExitStack() as stack:
         ranges = load_calibration(calibration) if calibration else None

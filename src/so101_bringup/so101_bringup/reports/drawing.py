@@ -25,7 +25,8 @@ class View:
         self, intrinsics: Intrinsics, base_from_camera: Matrix, table_height: float = 0.0
     ) -> None:
         self._matrix, self._table_height = intrinsics.matrix, table_height
-        self._eye, self._camera_from_base = base_from_camera[:3, 3], np.linalg.inv(base_from_camera)
+        self._eye = base_from_camera[:3, 3]
+        self._camera_from_base: Matrix = np.linalg.inv(base_from_camera).astype(float)
         self._empty = np.full((intrinsics.height, intrinsics.width, 3), BACKGROUND, np.uint8)
         (left, right), (near, far) = TABLE_X, TABLE_Y
         self._paint_flat(self._empty, _rectangle(left, right, near, far), TABLE)

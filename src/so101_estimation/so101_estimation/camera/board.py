@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.spatial.transform import Rotation
 
 from so101_description.joints import Matrix
 from so101_estimation.camera.lens import CameraError, Intrinsics, opencv
@@ -16,6 +17,7 @@ Image: TypeAlias = NDArray[np.uint8]
 MIN_CORNERS = 8
 MIN_LENS_IMAGES = 6
 MAX_REPROJECTION_PX = 2.0  # root mean square; a sharp image of a flat board gives 0.1 to 0.5
+MIN_TILT = 0.1  # [rad] root mean square, between the images
 MAX_FOCAL_SIGMA = 0.01  # of the focal length; it is also the error in every distance
 
 
@@ -129,7 +131,7 @@ def calibrate_lens(sightings: Sequence[Sighting]) -> tuple[Intrinsics, float]:
     )
     try:
         # k3 is left at 0: it fits noise unless the board has been in the very corners.
-        rms, matrix, distortion, _, _, sigma, _, each = cv2.calibrateCameraExtended(
+        rms, matrix, distortion, turns, _, sigma, _, each = cv2.calibrateCameraExtended(
             points, pixels, first.size, None, None, flags=cv2.CALIB_FIX_K3
         )
     except cv2.error:
@@ -139,6 +141,9 @@ def calibrate_lens(sightings: Sequence[Sighting]) -> tuple[Intrinsics, float]:
             f"{sightings[int(each.argmax())].name} fits no lens, by {each.max():.1f} px; "
             "leave it out if it is blurred, and check that the board is flat"
         )
-    if not 0 < sigma.flat[0] <= MAX_FOCAL_SIGMA * matrix[0, 0]:
+    # OpenCV's own sigma misses the case in which the board is never tilted.
+    normals = Rotation.from_rotvec(np.reshape(turns, (-1, 3))).apply([0.0, 0.0, 1.0])
+    tilt = np.linalg.norm(normals.std(axis=0))
+    if tilt < MIN_TILT or not 0 < sigma.flat[0] <= MAX_FOCAL_SIGMA * matrix[0, 0]:
         raise too_alike
     return Intrinsics(*first.size, matrix, distortion.ravel()), float(rms)

@@ -1,0 +1,205 @@
+"""Target and log CSV files."""
+
+import os
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from so101_description.errors import So101Error
+from so101_description.joints import JointLimits
+from so101_description.profile import ServoSettings
+from so101_description.reading import Reading
+from so101_description.saving import replacing
+from so101_estimation.logs import (
+    Log,
+    LogError,
+    Recorder,
+    check_writable,
+    read_log,
+    read_path,
+    write_log,
+)
+from so101_estimation.logs.log import MAX_BYTES, MAX_ROWS
+from so101_estimation.logs.recorder import BLOCK_ROWS
+
+CLEAN = "time,shoulder_pan,gripper\n0,0.25,-0.1\n0.5,0.5,1.125\n"
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content):
+        path = tmp_path / "file.csv"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return save
+
+
+def wave(amplitude, hertz):
+    rows = (f"{t / 50},{amplitude * np.sin(2 * np.pi * hertz * t / 50)}" for t in range(100))
+    return "\n".join(["time,elbow_flex", *rows])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", " , ").replace("-", "−"),
+        CLEAN.replace("\n", ",,\n\n,,,,\n"),
+        "My path, first time\n\n" + CLEAN + "# the end\n",
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        "# " + CLEAN,
+        '"Time (s)","Shoulder Pan [rad]","GRIPPER"\n"0","0,25","-0.1"\n0.5,0.5,1.125',
+        ",gripper,Remarks,shoulder_pan,time\n0,-0.1,go,0.25,100\n1,1.125,,0.5,100.5\n",
+        "time,shoulder_pan,gripper\nms,rad,rad\n0,0.25,-0.1\n500,0.5,1.125\n",
+        "time,shoulder_pan_deg,gripper (°)\n0,14.3239449,-5.729578\n0.5,28.6478898,64.457752\n",
+    ],
+)
+def test_spreadsheet_variants_give_the_clean_path(saved, text):
+    time, position = read_path(saved(text))
+    assert time.tolist() == [0.0, 0.5]
+    np.testing.assert_allclose(position[:, [0, 5]], [[0.25, -0.1], [0.5, 1.125]], atol=1e-7)
+    assert np.isnan(position[:, 1:5]).all()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CLEAN + "\n1,nan,0\n", "line 5: shoulder_pan is NaN.*delete the row"),
+        (CLEAN + "1,0,inf\n", "line 4: gripper is 'inf'"),
+        (CLEAN + "#N/A,0,0\n", "line 4: time is '#N/A'"),
+        (CLEAN + "1,0\n", "line 4: gripper is empty"),
+        (CLEAN + "1,0,5,0,5\n", "line 4 has 5 cells under 3 headings"),
+        (CLEAN + '"1,000",0,0\n', "line 4: time is '1,000'.*thousands"),
+        (CLEAN + "0.25,0,0\n", "line 4: time runs backwards, from 0.5 to 0.25 s; sort"),
+        (CLEAN + "0.5,0,0\n", "line 4: time repeats"),
+        (CLEAN + "5e8,0,0\n", "line 4: .*24 hours.*seconds"),
+        (CLEAN + "9,45,0\n", "line 4: shoulder_pan is 45, .*--units deg"),
+        (wave(3.0, 1.0), "line 2: elbow_flex goes from 0 to .*rad/s.*--units deg"),
+        (CLEAN.replace("gripper", "griper"), "line 1: unknown joint 'griper'.*mean gripper"),
+        ("time,gripper.goal,elbow.goal\n0,0,0\n", "unknown joint 'elbow.goal'"),
+        (CLEAN.replace("gripper", "Shoulder_Pan"), "Shoulder_Pan appears twice"),
+        (CLEAN.replace("gripper", "gripper_deg"), "disagrees with the other joints"),
+        (CLEAN.replace("time", "time (min)"), "unknown unit"),
+        ("gripper\n0\n", "no column 'time'"),
+        ("time\n0\n", "no column holds a joint's angle"),
+        ("0,0.1\n1,0.2\n", "no header"),
+        ("time,gripper\n", "no rows"),
+        ("", "is empty"),
+        (CLEAN.encode("utf-16"), "not UTF-8"),
+        ("time,gripper.goal,gripper.target\n0,0,0\n1,0,\n2,0,0\n", "target is empty at time 1"),
+    ],
+)
+def test_bad_files_are_refused_with_the_cause(saved, text, message):
+    with pytest.raises(LogError, match=message):
+        read_path(saved(text))
+
+
+def test_fast_but_possible_motion_and_steps_are_taken_as_radians(saved):
+    assert len(read_path(saved(wave(1.0, 1.1)))[0]) == 100
+    step = "time,gripper\n0,0\n0.001,0\n0.002,1.5\n0.003,0\n0.004,1.5\n"
+    assert read_path(saved(step))[1][2, 5] == 1.5
+
+
+def test_stated_units_are_believed(saved):
+    path = saved(wave(3.0, 1.0))
+    assert read_path(path, units="rad")[1][:, 2].max() == pytest.approx(3.0, rel=0.01)
+    assert read_path(path, units="deg")[1][:, 2].max() == pytest.approx(0.05236, rel=0.01)
+    path = saved("time,shoulder_pan,gripper\n0,-100,0\n1,50,50\n")
+    limits = JointLimits(np.full(6, -1.0), np.full(6, 3.0))
+    position = read_path(path, units="percent", limits=limits)[1]
+    assert position[:, [0, 5]].tolist() == [[-1.0, -1.0], [2.0, 1.0]]
+    with pytest.raises(LogError, match="--calibration"):
+        read_path(path, units="percent")
+
+
+def test_a_log_serves_as_a_path_by_targets_then_goals_then_positions(saved):
+    header = (
+        "time,shoulder_pan.target,shoulder_pan.goal,gripper.goal,gripper.position,wrist_flex.pos"
+    )
+    time, position = read_path(saved(f"{header}\n0,,0,0,0,0\n1,0.1,0.2,0.3,0.4,0.5\n"))
+    assert time.tolist() == [0.0]  # the row before the target starts is no part of the path
+    assert position[0, [0, 5, 3]].tolist() == [0.1, 0.3, 0.5]
+
+
+def test_files_past_the_limits_are_refused_unread(saved):
+    with pytest.raises(LogError, match="limit is 2,000,000"):
+        read_path(saved("time,gripper\n" + "0,0\n" * (MAX_ROWS + 1)))
+    path = saved(CLEAN)
+    os.truncate(path, MAX_BYTES + 1)
+    with pytest.raises(LogError, match="limit is 1,000 MB"):
+        read_path(path)
+
+
+@given(st.text(alphabet='0123456789.,;-e"# \n\t\0nag', max_size=40))
+def test_any_text_is_a_sound_path_or_a_refusal(tmp_path_factory, body):
+    path = tmp_path_factory.getbasetemp() / "any.csv"
+    path.write_text("time,gripper\n" + body)
+    try:
+        time, position = read_path(path)
+    except LogError:
+        return
+    assert (np.diff(time) > 0).all() and np.isfinite(position[:, 5]).all()
+
+
+@given(arrays(float, (2, 3, 6), elements=st.floats(-3, 3)), st.integers(1, 254))
+def test_a_log_comes_back_with_its_conditions(tmp_path_factory, angles, gain):
+    path = tmp_path_factory.getbasetemp() / "log.csv"
+    angles[:, :, 4] = np.nan
+    columns = {"goal": angles[0], "position": angles[1]}
+    zeros = np.array([0.0, 0.05, -0.02, 0.0, 0.0, 0.0])
+    write_log(path, Log(np.arange(3.0), columns, ServoSettings(gain, 1, 2, 254), zeros, 11.9))
+    log = read_log(path)
+    assert "wrist_roll" not in log.joints and len(log.joints) == 5
+    for kind, values in columns.items():
+        np.testing.assert_allclose(log.column(kind), values, atol=1e-6)
+    assert (log.settings, log.voltage) == (ServoSettings(gain, 1, 2, 254), 11.9)
+    assert log.zero_correction.tolist() == zeros.tolist()
+    assert np.isfinite(np.loadtxt(path, delimiter=",", skiprows=1)).all()  # plain columns
+
+
+def test_logs_joined_under_different_settings_are_refused(saved):
+    header = "time,gripper.goal,servo_p,servo_i,servo_d,servo_acceleration\n"
+    with pytest.raises(LogError, match="line 3: servo_p is 32"):
+        read_log(saved(header + "0,0,16,0,32,0\n1,0,32,0,32,0\n"))
+
+
+def test_the_recorder_keeps_every_row_across_blocks():
+    recorder, count = Recorder(ServoSettings()), BLOCK_ROWS + 2
+    assert len(recorder.log()) == 0
+    for row in range(count):
+        value = np.full(6, float(row))
+        reading = Reading(50 + row, value, value, 0.0, load=-value, voltage=np.full(6, 7.4))
+        recorder.add(reading, value + 1, value + 2 if row else None)
+    log = recorder.log()
+    assert log.time.tolist() == log.column("position")[:, 3].tolist() == list(range(count))
+    assert [log.column(kind)[-1, 0] - log.time[-1] for kind in ("goal", "target")] == [1, 2]
+    assert np.isnan(log.column("target")[0]).all() and log.column("load")[1, 5] == -1
+    assert log.voltage == 7.4
+
+
+def test_a_failed_write_leaves_the_old_file_and_no_litter(saved, tmp_path):
+    path = saved(CLEAN)
+    with pytest.raises(So101Error, match="No space"), replacing(path) as draft:
+        draft.write_text("half")
+        raise OSError(28, "No space left on device")
+    check_writable(tmp_path / "new.csv")
+    assert path.read_text() == CLEAN and list(tmp_path.iterdir()) == [path]
+    for bad, cause in ((tmp_path, "is a folder"), (tmp_path / "no" / "a.csv", "no folder")):
+        with pytest.raises(So101Error, match=cause):
+            check_writable(bad)
+
+
+def test_real_logs_are_read_as_numpy_reads_them(shared):
+    path = shared / "logs" / "sage" / "fit" / "prbs_excitation.csv"
+    log, table = read_log(path), np.loadtxt(path, delimiter=",", skiprows=1)
+    assert log.settings is None and "gripper" not in log.joints
+    assert np.array_equal(log.column("position")[:, :5], table[:, 6:])
+    assert np.array_equal(read_path(path)[1][:, :5], table[:, 1:6])
