@@ -185,5 +185,12 @@ def _take_reading(
             innovation = kernel.correct(x, cov, joint, position[joint], sigma)
             weight = span / (span + SURPRISE_TIME)
             surprise[joint] += weight * (min(innovation**2, 100.0) - surprise[joint])
+    # A parameter that left its range goes back together with all that is correlated with it.
+    # Clipping it alone would let the others run away to make up for it.
+    for at in range(SIZE):
+        outside = x[at] - min(max(x[at], bounds[0, at]), bounds[1, at])
+        if outside != 0.0:
+            for other in range(SIZE):
+                x[other] -= outside * cov[at, other] / cov[at, at]
     for at in range(SIZE):
         x[at] = min(max(x[at], bounds[0, at]), bounds[1, at])

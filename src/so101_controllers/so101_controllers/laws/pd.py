@@ -11,9 +11,10 @@ from so101_controllers.feedforward import (
     setpoint_ahead,
     with_friction,
 )
-from so101_controllers.laws.base import Gains, Law, gain
+from so101_controllers.laws.base import Gains, Law, LawContext, gain
+from so101_controllers.resting import Rest
 from so101_controllers.targets import Target
-from so101_description.joints import Vector
+from so101_description.joints import TICK, Vector
 from so101_estimation.estimate import Estimate
 
 
@@ -31,6 +32,13 @@ class Pd(Law):
 
     gains: PdGains = PdGains()
 
+    def __init__(self, context: LawContext) -> None:
+        super().__init__(context)
+        self._rest = Rest(context)
+
+    def reset(self) -> None:
+        self._rest.reset()
+
     def goal(self, estimate: Estimate, target: Target, time: float) -> Vector:
         gains, half = self.gains, 0.5 * self.context.period
         wanted = setpoint_ahead(target, time + half, estimate.lead)
@@ -46,4 +54,5 @@ class Pd(Law):
         beyond = error - np.minimum(np.maximum(error, -gains.tolerance), gains.tolerance)
         way = np.tanh((wanted.velocity + gains.approach_rate * beyond) / gains.slide_speed)
         drive = with_friction(estimate, torque, wanted.velocity, way)
-        return goal_for(self.context, estimate, drive, wanted.velocity)
+        goal = goal_for(self.context, estimate, drive, wanted.velocity)
+        return self._rest.goal(goal, estimate, wanted, gains.tolerance + 0.5 * TICK)

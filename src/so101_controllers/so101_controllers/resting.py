@@ -1,0 +1,41 @@
+"""Leaving a joint alone once it has arrived."""
+
+import numpy as np
+
+from so101_controllers.laws.base import LawContext
+from so101_controllers.targets import Setpoint
+from so101_description.joints import JOINT_COUNT, TICK, Vector
+from so101_estimation.estimate import Estimate
+
+STILL_SPEED = 0.004  # [rad/s] of a target at rest: under three ticks a second
+STILL_TIME = 0.1  # [s] near a resting target, before a joint counts as arrived
+
+
+class Rest:
+    """Freezes a law's feedback for each joint that has arrived at a resting target.
+
+    A joint that sticks cannot show its disturbance. Feedback would go on integrating its last
+    fraction of a tick until it slipped, for ever. Gravity is still followed, because the other
+    joints may move.
+    """
+
+    def __init__(self, context: LawContext) -> None:
+        self._context = context
+        self._near_for = np.zeros(JOINT_COUNT)
+        self._offset = np.zeros(JOINT_COUNT)
+
+    def reset(self) -> None:
+        self._near_for = np.zeros(JOINT_COUNT)
+
+    def goal(self, goal: Vector, estimate: Estimate, wanted: Setpoint, tolerance: float) -> Vector:
+        """`goal`, or the frozen one. A joint wakes a tick beyond the `tolerance` [rad]."""
+        arrived = self._near_for >= STILL_TIME
+        error = np.abs(wanted.position - estimate.position)
+        near = (error <= tolerance + TICK * arrived) & (np.abs(wanted.velocity) <= STILL_SPEED)
+        self._near_for = (self._near_for + self._context.period) * near
+        if not near.any():
+            return goal
+        weight = self._context.model.gravity(wanted.position)
+        carrying = wanted.position + weight / self._context.profile.joints.stiffness
+        self._offset = np.where(arrived & near, self._offset, goal - carrying)
+        return carrying + self._offset
