@@ -17,6 +17,7 @@ from so101_bringup.profile_edit import (
     profile_to_edit,
     save_edited,
 )
+from so101_description.frames import xyzw_of
 from so101_description.joints import Matrix
 from so101_description.model import ArmModel
 from so101_description.profile_file import load_profile
@@ -116,7 +117,7 @@ def hand_eye(
         "frame": camera.frame,
         "parent_frame": mount.parent_frame,
         "position": fit.parent_from_camera[:3, 3],
-        "quaternion_xyzw": Rotation.from_matrix(fit.parent_from_camera[:3, :3]).as_quat(),
+        "quaternion_xyzw": xyzw_of(fit.parent_from_camera),
         "sigma_mm": sigma_mm,
         "sigma_deg": sigma_deg,
         "poses": len(sightings),

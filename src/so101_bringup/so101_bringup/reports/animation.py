@@ -18,6 +18,7 @@ from so101_estimation.camera.poses import look_at
 
 OVERSAMPLING = 2
 FRAME_PERIOD = 0.08  # [s] a whole number of GIF's 10 ms steps
+DOT_RADIUS_PX = 4
 PALETTE_COLOURS = 96
 FONT = Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")
 
@@ -43,11 +44,18 @@ class Stage:
         marks: Sequence[Solid] = (),
         lines: Sequence[tuple[Matrix, str]] = (),
     ) -> Image.Image:
-        """The arm at q among `things`, with `lines` (points and a colour) drawn over it all."""
+        """The arm at q among `things`. Each line, points and a colour, is drawn over it all.
+
+        A line of one point is a dot.
+        """
         picture = Image.fromarray(self._view.draw(join([self._arm.at(q), *things]), marks))
         pen = ImageDraw.Draw(picture)
         for points, colour in lines:
-            pen.line(self._view.project(points)[:, :2].ravel().tolist(), colour, 2 * OVERSAMPLING)
+            pixels = self._view.project(points)[:, :2]
+            if len(pixels) == 1:
+                radius = DOT_RADIUS_PX * OVERSAMPLING
+                pen.ellipse([*(pixels[0] - radius), *(pixels[0] + radius)], colour)
+            pen.line(pixels.ravel().tolist(), colour, 2 * OVERSAMPLING)
         picture = picture.reduce(OVERSAMPLING)
         ImageDraw.Draw(picture).text((10, 8), label, INK, self._font)
         return picture

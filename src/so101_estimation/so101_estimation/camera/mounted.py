@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.spatial.transform import Rotation
 
+from so101_description.errors import So101Error
+from so101_description.frames import pose_from_xyzw, xyzw_of
 from so101_description.joints import JOINT_COUNT, TOOL_FRAME, Matrix, Vector
 from so101_description.profile import Profile
 from so101_estimation.camera.lens import CameraError, Intrinsics, fault
-from so101_estimation.camera.poses import pose_from
 
 SECTION = "cameras"
 BASE_FRAME = "base_link"
@@ -98,7 +98,7 @@ def with_camera(profile: Profile, camera: Camera) -> Profile:
     entry = {
         "mount": str(camera.mount),
         "position": pose[:3, 3].round(6).tolist(),
-        "quaternion_xyzw": Rotation.from_matrix(pose[:3, :3]).as_quat().round(8).tolist(),
+        "quaternion_xyzw": xyzw_of(pose).round(8).tolist(),
         "zero_correction": camera.zero_correction.round(6).tolist(),
         "intrinsics": camera.intrinsics.to_document(),
     }
@@ -133,13 +133,13 @@ def _entries(profile: Profile) -> dict[str, Any]:
 def _camera(name: str, entry: Any) -> Camera:
     try:
         position = np.array(entry["position"], float).reshape(3)
-        pose = pose_from(position, Rotation.from_quat(entry["quaternion_xyzw"]))
+        pose = pose_from_xyzw(position, entry["quaternion_xyzw"])
         if not np.isfinite(pose).all():
             raise ValueError("its pose is not finite")
         zeros = np.array(entry["zero_correction"], float).reshape(JOINT_COUNT)
         intrinsics = Intrinsics.from_document(entry["intrinsics"])
         return Camera(str(name), intrinsics, Mount(entry["mount"]), pose, zeros)
-    except (KeyError, TypeError, ValueError, OverflowError) as error:
+    except (KeyError, TypeError, ValueError, OverflowError, So101Error) as error:
         raise CameraError(
             f"the profile's camera {name} is damaged: {fault(error)}; "
             "run `so101 camera hand-eye` again"

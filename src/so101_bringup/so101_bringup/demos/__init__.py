@@ -1,0 +1,1 @@
+"""What `so101 demo` shows, on the virtual arm."""
