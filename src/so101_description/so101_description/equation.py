@@ -17,6 +17,7 @@ from so101_description.profile import JointParameters
 
 SMOOTHING_GAP = 0.002  # [rad] about a tick: `gap_for` crosses the dead band within ± this much
 RAMP_LEAST_SPEED = 0.04  # [rad/s] the ramp starts and stops at this speed; fitted to a real chirp
+KICK_FILTER = 0.02  # [s] over which the servo takes the gap's derivative; fitted to real steps
 
 
 @njit(cache=True, inline="always")
@@ -29,6 +30,17 @@ def band(gap: float, dead_band: float) -> float:
 def drive_torque(gap: float, stiffness: float, dead_band: float, torque_limit: float) -> float:
     """The motor's torque [N m] at a gap, before back-EMF, which is part of the damping."""
     return min(max(stiffness * band(gap, dead_band), -torque_limit), torque_limit)
+
+
+@njit(cache=True, inline="always")
+def kicked(beyond: float, filtered: float, kick: float, dt: float) -> tuple[float, float]:
+    """`beyond`, the gap past the dead band, plus `kick` [s] times its filtered derivative.
+
+    A real servo's D term acts on the gap, so a jump of the goal drives about twice as hard at
+    first. `filtered` is the state, which starts at `beyond`; its next value is returned second.
+    """
+    rate = (beyond - filtered) / (KICK_FILTER + 0.5 * dt)
+    return beyond + kick * rate, filtered + rate * dt
 
 
 @njit(cache=True, inline="always")

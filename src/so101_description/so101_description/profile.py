@@ -60,6 +60,8 @@ class JointParameters:
     stribeck: Vector  # [N m] extra friction at rest
     stribeck_speed: Vector  # [rad/s]
     torque_limit: Vector  # [N m] at full duty, before back-EMF
+    # [s] the servo's derivative term, where it acts on the gap: see `equation.kicked`.
+    kick: Vector = field(default_factory=lambda: np.zeros(JOINT_COUNT))
 
 
 PARAMETER_NAMES = tuple(parameter.name for parameter in fields(JointParameters))
@@ -101,7 +103,8 @@ class Profile:
         """This profile as it holds under other servo settings and supply `voltage` [V].
 
         The drive is duty times supply, so stiffness scales with P and with the voltage, and the
-        torque limit with the voltage. The ramp comes before the equation and changes nothing.
+        torque limit with the voltage. The kick is D over P. The ramp comes before the equation
+        and changes nothing.
 
         Raises:
             ProfileError: I or D differ, or the voltage implies the other servo type.
@@ -115,11 +118,15 @@ class Profile:
             )
         if settings.p <= 0:
             raise ProfileError(f"P = {settings.p} leaves the servos limp; use a P of 1 or more")
-        profile = replace(self, settings=settings)
         if settings.p != own.p:
             logger.warning("The profile is rescaled from P = %d to P = %d.", own.p, settings.p)
-            profile = profile._scaled(stiffness=settings.p / own.p)
+        profile = replace(self.with_p(settings.p), settings=settings)
         return profile if voltage is None else profile._for_voltage(voltage)
+
+    def with_p(self, p: int) -> "Profile":
+        """This profile under another P gain, without the warning of `for_settings`."""
+        scaled = self._scaled(stiffness=p / self.settings.p, kick=self.settings.p / p)
+        return replace(scaled, settings=replace(self.settings, p=p))
 
     def _for_voltage(self, voltage: float) -> "Profile":
         if not self.voltage_known:
@@ -157,6 +164,7 @@ STOCK_SPREAD = {
     "stribeck": 0.005,
     "stribeck_speed": 0.05,
     "torque_limit": 0.08,
+    "kick": 0.015,
 }
 TORQUE_PARAMETERS = ("stiffness", "damping", "inertia", "friction", "stribeck", "torque_limit")
 

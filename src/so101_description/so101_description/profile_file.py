@@ -38,12 +38,14 @@ RANGES = {
     "stribeck": (0.0, 5.0, "N m"),
     "stribeck_speed": (1e-4, 10.0, "rad/s"),
     "torque_limit": (0.05, 50.0, "N m"),
+    "kick": (0.0, 1.0, "s"),
     "zero_correction": (-0.6, 0.6, "rad"),
     "voltage": (3.0, 16.0, "V"),
     "payload": (0.0, 2.0, "kg"),
 }
 _CORE_KEYS = ("format", "source", "settings", "voltage", "voltage_known", "payload", "joints")
 _JOINT_KEYS = (*PARAMETER_NAMES, "zero_correction", "zero_source", "uncertainty", "not_excited")
+_DEFAULTS = {"kick": 0.0}
 _MEASURED = (*PARAMETER_NAMES, "zero_correction")
 
 
@@ -131,7 +133,7 @@ def _from_document(document: Any) -> Profile:
         )
 
     return Profile(
-        JointParameters(**{key: column(key) for key in PARAMETER_NAMES}),
+        JointParameters(**{key: column(key, _DEFAULTS.get(key)) for key in PARAMETER_NAMES}),
         settings=_settings(document.get("settings")),
         voltage=_number(document.get("voltage"), "voltage", *RANGES["voltage"]),
         source=_choice(document.get("source", "fitted"), "source", ("stock", "fitted")),

@@ -1,0 +1,50 @@
+"""The options and the reading shared by the commands that analyse recordings."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from so101_description.errors import So101Error
+from so101_description.joints import JointLimits
+from so101_description.profile import Profile, stock_profile
+from so101_description.profile_file import load_profile
+from so101_description.saving import check_writable
+from so101_estimation.logs import Log, Units
+from so101_hardware.calibration import load_calibration
+
+LogArgument = Annotated[Path, typer.Argument(help="A log CSV, a LeRobot dataset or a rosbag.")]
+EpisodeOption = Annotated[int | None, typer.Option("--episode", help="Which episode of a dataset.")]
+UnitsOption = Annotated[
+    Units | None, typer.Option("--units", help="The unit of the file's angles.")
+]
+NamespaceOption = Annotated[str | None, typer.Option("--namespace", help="Which arm of a rosbag.")]
+AccelerationOption = Annotated[
+    int | None,
+    typer.Option(
+        "--acceleration",
+        min=0,
+        max=254,
+        help="The firmware ramp's register during the recording: 0 is off, and LeRobot sets 254.",
+    ),
+]
+PayloadOption = Annotated[
+    float | None, typer.Option("--payload", help="Known mass at the tool [kg]. Absent: fitted.")
+]
+
+
+def limits_of(calibration: str | None) -> JointLimits | None:
+    """The ranges that LeRobot's units refer to."""
+    return None if calibration is None else load_calibration(calibration).limits
+
+
+def profile_or_stock(path: Path | None, log: Log) -> Profile:
+    return stock_profile(log.voltage or 7.4) if path is None else load_profile(path)
+
+
+def check_output(out: Path, inputs: Iterable[Path | None]) -> None:
+    """Refuse, before any work, an output that cannot be written or would replace an input."""
+    check_writable(out)
+    if any(path is not None and path.resolve() == out.resolve() for path in inputs):
+        raise So101Error(f"the output would overwrite {out}, which is also read; give another file")

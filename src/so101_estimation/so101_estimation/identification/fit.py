@@ -1,0 +1,174 @@
+"""From recordings to a profile."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from so101_description.joints import GRIPPER, JOINT_NAMES, Mask, Vector
+from so101_description.profile import Profile, ServoSettings, stock_profile
+from so101_estimation.identification.conditions import Conditions, shared_conditions, thinned
+from so101_estimation.identification.linear_start import linear_start
+from so101_estimation.identification.outcome import profile_from
+from so101_estimation.identification.refine import errors_at, refine
+from so101_estimation.identification.replay import FIT_SECTION, fingerprint, has_written_goals
+from so101_estimation.identification.samples import GRAVITY_ZEROS, Samples
+from so101_estimation.identification.screening import REMEDY, FitError, screen
+from so101_estimation.identification.selection import Search
+from so101_estimation.identification.unknowns import PAYLOAD, SIZE, ZEROS, Prior, entries
+from so101_estimation.logs import Log
+
+USELESS = 0.7  # a model must at least bring the goal's own error as a prediction under this share
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A profile, and how it was arrived at."""
+
+    profile: Profile
+    ramps: tuple[int | None, ...]  # each log's acceleration register; None if it does not show
+    scores: dict[str, dict[str, float]]  # by question, each answer's held-out error [rad]
+    chosen: dict[str, str]  # by question, the answer that was kept
+    scale: str  # what turned ratios into newton metres
+    notes: tuple[str, ...]
+
+
+def fit_profile(
+    logs: Sequence[Log],
+    base: Profile | None = None,
+    given: Conditions | None = None,
+    progress: Callable[[float], None] = lambda fraction: None,
+) -> Fit:
+    """Fit the joint equation to recordings of one arm.
+
+    `base` is the arm's earlier profile: its further sections and its zero corrections carry
+    over, and those from geometry are never refitted. `given` is what the logs do not record.
+
+    Raises:
+        FitError: the logs cannot support a profile.
+    """
+    notes: list[str] = []
+    given = given or Conditions()
+    usable = screen(logs, notes)
+    settings, voltage = shared_conditions(logs, given, notes)
+    stock = _starting_profile(logs, base, settings, voltage, given)
+    prior = Prior(stock)
+    stated = [given.acceleration_of(log) for log in logs]
+    pieces, origin = thinned(logs, notes)
+    samples = Samples(pieces, [usable[i] for i in origin], [stated[i] for i in origin])
+    if not samples.joints:
+        raise FitError(f"the arm is folded or on its stops throughout; {REMEDY}")
+    samples.set_loads(stock.zero_correction, stock.payload)
+    progress(0.1)
+
+    start, free = linear_start(samples, prior), np.arange(SIZE) < PAYLOAD
+    start[entries("kick")] = 0.0
+    for name in ("stribeck", "stribeck_speed", "kick"):
+        free[entries(name)] = False
+    free[entries("offset")] = not all(has_written_goals(log) for log in logs)
+    search = Search(samples, prior, refine(samples, prior, start, free, ~samples.held_out))
+    ramps = [search.choose_ramps] if given.acceleration is None else []
+    steps = [*ramps, search.choose_servo, *ramps, search.choose_friction]
+    for done, step in enumerate(steps, 2):
+        progress(done / (len(steps) + 5))
+        step()
+    progress(0.7)
+    search.choose_gravity(_open_gravity(logs, stock, given, notes))
+    if search.solution.free[PAYLOAD:].any():  # the earlier choices may have stood in for it
+        search.choose_servo()
+        search.choose_friction()
+    progress(0.9)
+
+    x, zeros = search.solution.x, stock.zero_correction.copy()
+    if search.solution.free[ZEROS].any():
+        zeros[list(GRAVITY_ZEROS)] = x[ZEROS]
+        samples.set_loads(zeros, x[PAYLOAD])
+    prior.expect_no_load_speed(x)
+    search.solution = refine(samples, prior, x, search.solution.free, samples.block >= 0)
+    x = search.solution.x
+    _check_explained(samples, x)
+
+    found: list[int | None] = [None] * len(logs)
+    weights: Counter[int] = Counter()
+    for piece, index in enumerate(origin):
+        if ramps and search.ramp_shown[piece]:
+            found[index] = samples.ramps[piece]
+        weights[samples.ramps[piece]] += len(pieces[piece])
+    settings = replace(settings, acceleration=weights.most_common(1)[0][0])
+    if any(
+        log.settings and ramp not in (None, log.settings.acceleration)
+        for log, ramp in zip(logs, found, strict=True)
+    ):
+        notes.append("The servos' ramp was not the one that the log states; it was fitted instead.")
+    if len(set(found) - {None}) > 1:
+        notes.append("The firmware ramp differs between the logs; each was fitted with its own.")
+    profile, scale = profile_from(search, replace(stock, settings=settings))
+    record = {
+        "models": search.chosen,
+        "scale": scale,
+        "goal_offset": [round(float(offset), 6) for offset in x[entries("offset")]],
+        "ramps": {
+            fingerprint(log): ramp
+            for log, ramp in zip(logs, found, strict=True)
+            if ramp is not None and ramp != (log.settings or settings).acceleration
+        },
+    }
+    profile = profile.with_section(FIT_SECTION, record)
+    return Fit(profile, tuple(found), search.scores, search.chosen, scale, tuple(notes))
+
+
+def _starting_profile(
+    logs: Sequence[Log],
+    base: Profile | None,
+    settings: ServoSettings,
+    voltage: float | None,
+    given: Conditions,
+) -> Profile:
+    """Stock joints under the logs' conditions, with all that carries over from `base`."""
+    stock = stock_profile(voltage or 7.4).with_p(settings.p)
+    stock = replace(
+        stock,
+        settings=settings,
+        voltage=voltage or stock.voltage,
+        voltage_known=voltage is not None,
+        payload=given.payload or 0.0,
+        zero_correction=logs[0].zero_correction,
+        zero_source=tuple("gravity" if zero else "none" for zero in logs[0].zero_correction),
+    )
+    if base is None:
+        return stock
+    known = (np.array(base.zero_source) != "none") | (base.zero_correction != 0.0)
+    return replace(
+        stock,
+        zero_correction=np.where(known, base.zero_correction, stock.zero_correction),
+        zero_source=tuple(np.where(known, base.zero_source, stock.zero_source).tolist()),
+        uncertainty={k: v for k, v in base.uncertainty.items() if k == "zero_correction"},
+        sections=base.sections,
+    )
+
+
+def _open_gravity(logs: Sequence[Log], stock: Profile, given: Conditions, notes: list[str]) -> Mask:
+    """Which of the payload and the three zeros may be fitted."""
+    present = np.all([log.has("position") for log in logs], axis=0)
+    if absent := [JOINT_NAMES[joint] for joint in GRAVITY_ZEROS if not present[joint]]:
+        notes.append(
+            f"No positions for {', '.join(absent)}: gravity is worked out with them at zero, so "
+            "the stiffness of the other joints is only as right as that is."
+        )
+    zeros = [stock.zero_source[joint] != "geometry" for joint in GRAVITY_ZEROS]
+    return np.array([given.payload is None, *zeros]) & (not absent)
+
+
+def _check_explained(samples: Samples, x: Vector) -> None:
+    """Refuse a fit that predicts an arm joint little better than its goal does."""
+    gap = samples.goal - samples.motion.position
+    for joint, error in errors_at(samples, x).items():
+        rows = samples.scored[:, joint]
+        left, before = (np.quantile(np.abs(e[rows]), 0.75) for e in (error, gap[:, joint]))
+        if joint != GRIPPER and left > max(USELESS * before, 0.02):
+            raise FitError(
+                f"{JOINT_NAMES[joint]} does not answer its goal as a free servo does: the best fit "
+                f"is still {1000 * left:.0f} mrad off, and the goal itself {1000 * before:.0f}; "
+                "check the logs' units and clock, and that the joint was free to move"
+            )

@@ -1,0 +1,114 @@
+"""Logs laid end to end as one table, from which any one joint can be simulated."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from so101_description.joints import JOINT_COUNT, Mask, Matrix, Vector
+from so101_description.model import ArmModel
+from so101_description.profile import ACCELERATION_UNIT
+from so101_description.simulation import GRID, LEAD_IN, setpoint_integral, simulate_joint
+from so101_estimation.identification.screening import LONGEST_HOLE, free_rows
+from so101_estimation.identification.signals import (
+    Motion,
+    bridged,
+    differentiate,
+    gravity_along,
+    split_dynamics,
+    typical_period,
+)
+from so101_estimation.logs import Log
+
+GRAVITY_ZEROS = (1, 2, 3)  # the joints whose zero tilts a mass: lift, elbow and wrist flex
+BLOCK = 2.5  # [s] errors are taken as independent between blocks of this length
+HELD_OUT_EVERY = 4  # one block in this many is kept from the fit while models are compared
+SETTLING = 0.3  # [s] at a log's start, which answers goals that it does not hold
+
+
+class Variants(NamedTuple):
+    """k versions of one joint and its load."""
+
+    parameters: Matrix  # (k, 11) in PARAMETER_NAMES order
+    payload: Vector  # (k,) [kg]
+    zeros: Matrix  # (k, 3) [rad] the corrections of GRAVITY_ZEROS
+    offset: Vector  # (k,) [rad] by which the recorded goals lie below those that were written
+
+
+class Samples:
+    """Rows of all logs, in the calibration's angles (without zero corrections).
+
+    The torque between joints comes from the measured motion, so each joint is simulated alone.
+    """
+
+    def __init__(self, logs: Sequence[Log], usable: Sequence[Mask], ramps: Sequence[int]) -> None:
+        self._times = [log.time for log in logs]
+        self._goals = [_raw(log, "goal") for log in logs]
+        motions = [differentiate(log.time, _raw(log, "position")) for log in logs]
+        self.motion = Motion(*(np.concatenate(part) for part in zip(*motions, strict=True)))
+        self.goal = np.concatenate(self._goals)
+        self.log_index = np.repeat(np.arange(len(logs)), [len(log) for log in logs])
+        self.period = float(np.median([typical_period(time) for time in self._times]))
+        since_start = np.concatenate([time - time[0] for time in self._times])
+
+        free = np.concatenate([free_rows(log) & of for log, of in zip(logs, usable, strict=True)])
+        first = np.diff(self.log_index, prepend=-1) > 0
+        self._restart = (
+            ~free | (first | (np.diff(since_start, prepend=0.0) > LONGEST_HOLE))[:, None]
+        )
+        self.scored = ~self._restart & (since_start > SETTLING)[:, None]
+        self.joints = [int(joint) for joint in np.flatnonzero(self.scored.sum(axis=0) >= 20)]
+
+        self.set_ramps(ramps, capped=False)
+        starts = GRID * np.cumsum([0, *self._lengths[:-1]])
+        self.clock = starts[self.log_index] + LEAD_IN + since_start
+        self.block = (self.clock / BLOCK).astype(np.intp)
+        self.held_out = self.block % HELD_OUT_EVERY == 1
+
+    def set_ramps(self, ramps: Sequence[int], capped: bool) -> None:
+        """Choose each log's acceleration register, and whether the setpoint's speed is capped."""
+        self.ramps, self.capped, self.integrals = list(ramps), capped, []
+        for joint in range(JOINT_COUNT):
+            pieces = [
+                setpoint_integral(time, goal[:, joint], ramp * ACCELERATION_UNIT, capped)
+                for time, goal, ramp in zip(self._times, self._goals, ramps, strict=True)
+            ]
+            self.integrals.append(np.concatenate(pieces))
+            self._lengths = [len(piece) for piece in pieces]
+
+    def set_loads(self, zero_correction: Vector, payload: float) -> None:
+        """Work out the rigid-body torques, linear in the payload and, near these, in the zeros."""
+        motion = self.motion._replace(position=self.motion.position + zero_correction)
+        self.link_inertia, self.load = split_dynamics(ArmModel(), motion)
+        inertia, load = split_dynamics(ArmModel(payload=1.0), motion)
+        self._payload_inertia, self.payload_load = inertia - self.link_inertia, load - self.load
+        self._zeros = zero_correction[list(GRAVITY_ZEROS)]
+        model, nudge = ArmModel(max(payload, 0.0)), 1e-4
+        level = gravity_along(model, motion.position)
+        nudges = nudge * np.eye(JOINT_COUNT)[list(GRAVITY_ZEROS)]
+        tilted = [gravity_along(model, motion.position + step) for step in nudges]
+        self._zero_load = (np.stack(tilted, axis=-1) - level[..., None]) / nudge
+
+    def errors(self, joint: int, variants: Variants) -> Matrix:
+        """(n, k): the simulated position less the measured one."""
+        column = np.s_[:, joint, None]
+        load = self._zero_load[:, joint] @ (variants.zeros - self._zeros).T
+        load += self.load[column] + self.payload_load[column] * variants.payload
+        carried = np.maximum(variants.payload, 0.0)
+        inertia = self.link_inertia[column] + self._payload_inertia[column] * carried
+        # Raising every goal by the offset is the same as lowering every position by it.
+        start = self.motion.position[:, joint] - variants.offset[0]
+        simulated = simulate_joint(
+            variants.parameters,
+            self.clock,
+            self.integrals[joint],
+            load,
+            inertia,
+            np.column_stack([start, self.motion.velocity[:, joint]]),
+            np.ascontiguousarray(self._restart[:, joint]),
+        )
+        return simulated + (variants.offset - self.motion.position[column])
+
+
+def _raw(log: Log, kind: str) -> Matrix:
+    return bridged(log.time, log.column(kind) - log.zero_correction, hold=kind == "goal")

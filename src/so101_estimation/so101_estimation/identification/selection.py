@@ -1,0 +1,176 @@
+"""Choosing what to fit: each addition must win on motion that was held out."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from so101_description.joints import Mask, Vector
+from so101_estimation.identification.refine import Noise, Solution, errors_at, refine
+from so101_estimation.identification.samples import Samples
+from so101_estimation.identification.unknowns import PAYLOAD, ZEROS, Prior, entries
+
+WORTHWHILE = 0.98  # a richer model must bring the held-out error under this fraction
+DECISIVE = 0.9  # or this one, if it changes what the other parameters mean
+# Gravity's unknowns readily absorb other faults of the model, and a wrong zero moves the tool.
+SIGNIFICANT = 4.0  # standard deviations
+LEAST_PAYLOAD = 0.02  # [kg] printed links differ by about this much
+LEAST_ZERO = np.radians(1.0)
+WIDEST_ZERO_SIGMA = np.radians(1.5)
+# Acceleration registers to try: off, LeRobot's, and reported or plausible factory values.
+RAMPS = (0, 254, 150, 100, 50, 25)
+RAMP_WORTHWHILE = 0.93  # of a log's error
+
+FRICTION_MODELS = {  # simplest first, with the unknowns that each leaves out
+    "dry": ("load_friction", "stribeck", "stribeck_speed"),
+    "dry + load": ("stribeck", "stribeck_speed"),
+    "dry + load + Stribeck": (),
+}
+SERVO_MODELS = ("plain", "kick and speed cap")
+GRAVITY_MODELS = ("as in the URDF", "with payload or zeros")
+
+
+@dataclass
+class Search:
+    """A solution on the training rows, and the steps that change which unknowns it has."""
+
+    samples: Samples
+    prior: Prior
+    solution: Solution
+    # By question, the held-out error [rad] of each answer, and the answer that was kept.
+    scores: dict[str, dict[str, float]] = field(default_factory=dict)
+    chosen: dict[str, str] = field(default_factory=dict)
+    ramp_shown: list[bool] = field(default_factory=list)  # per log: on and off can be told apart
+    # [rad] how well the data would fix each zero, whether or not a correction was kept.
+    zero_sigma: Vector = field(default_factory=lambda: np.full(len(ZEROS), np.inf))
+
+    def refit(self, x: Vector, free: Mask) -> Solution:
+        x = np.where(free, np.clip(x, self.prior.lower, self.prior.upper), x)
+        return refine(self.samples, self.prior, x, free, ~self.samples.held_out)
+
+    def choose_ramps(self) -> None:
+        """Find each log's ramp. It is a register in RAM, so it can differ from run to run."""
+        samples, best = self.samples, self.solution
+        given, timing = samples.ramps, np.zeros_like(best.free)
+        timing[np.concatenate([entries(name) for name in ("damping", "dead_time")])] = True
+        scores = {}
+        for ramp in sorted({*RAMPS, *given}):
+            samples.set_ramps([ramp] * len(given), samples.capped)
+            # A ramp looks much like more lag, so the logs are also tried with that refitted.
+            refitted = refine(samples, self.prior, best.x, timing, samples.block >= 0, 1)
+            scores[ramp] = np.minimum(*(self._by_log(x) for x in (best.x, refitted.x)))
+        ramps = []
+        for index, ramp in enumerate(given):
+            other = min(scores, key=lambda candidate: scores[candidate][index])
+            better = scores[other][index] < RAMP_WORTHWHILE * scores[ramp][index]
+            ramps.append(other if better else ramp)
+        self.ramp_shown = [
+            max(scores[0][index], scores[254][index]) * RAMP_WORTHWHILE > scores[ramp][index]
+            for index, ramp in enumerate(ramps)
+        ]
+        samples.set_ramps(ramps, samples.capped)
+        if ramps != given:
+            self.solution = self.refit(best.x, best.free)
+
+    def choose_servo(self) -> None:
+        """The plain equation, or the derivative kick and speed cap that real servos show."""
+        solutions, scores, noise, kick = [], [], self._noise(), entries("kick")
+        for kicking in (False, True):
+            solution = self.solution
+            self.samples.set_ramps(self.samples.ramps, capped=kicking)
+            if solution.free[kick].any() != kicking:
+                x, free = solution.x.copy(), solution.free.copy()
+                x[kick], free[kick] = self.prior.mean[kick] * kicking, kicking
+                solution = self.refit(x, free)
+            solutions.append(solution)
+            scores.append(self._held_out(solution.x, noise))
+        self.solution = self._keep("servo", SERVO_MODELS, solutions, scores, DECISIVE)
+        self.samples.set_ramps(self.samples.ramps, capped=self.solution is solutions[1])
+
+    def choose_friction(self) -> None:
+        solutions, noise, share = [], self._noise(), entries("load_friction")
+        for left_out in FRICTION_MODELS.values():
+            x, free = self.solution.x.copy(), self.solution.free.copy()
+            for name in FRICTION_MODELS["dry"]:
+                free[entries(name)] = name not in left_out
+            if "stribeck" in left_out:
+                x[entries("stribeck")] = 0.0
+            if "load_friction" in left_out:  # the same pull per gap, from the other terms
+                for name in ("damping", "inertia", "friction"):
+                    x[entries(name)] /= 1.0 - x[share]
+                x[share] = 0.0
+            same = np.array_equal(free, self.solution.free)
+            solutions.append(self.solution if same else self.refit(x, free))
+        scores = [self._held_out(solution.x, noise) for solution in solutions]
+        self.solution = self._keep(
+            "friction", tuple(FRICTION_MODELS), solutions, scores, WORTHWHILE
+        )
+
+    def choose_gravity(self, allowed: Mask) -> None:
+        """Add those of the `allowed` payload and zero corrections that the data clearly shows."""
+        extras = np.array([PAYLOAD, *ZEROS])
+        least = np.array([LEAST_PAYLOAD, *[LEAST_ZERO] * len(ZEROS)])
+        noise, free = self._noise(), self.solution.free.copy()
+        free[extras] = allowed
+        solution = self.refit(self.solution.x, free)
+        self.zero_sigma = np.where(free[ZEROS], solution.sigma[ZEROS], np.inf)
+        while (open_ := solution.free[extras]).any():
+            change, sigma = (solution.x - self.prior.mean)[extras], solution.sigma[extras]
+            size = np.concatenate([change[:1], np.abs(change[1:])])  # no payload is negative
+            evidence = size / np.maximum(SIGNIFICANT * sigma, least)
+            evidence[(sigma > WIDEST_ZERO_SIGMA) & (extras != PAYLOAD)] = 0.0
+            evidence[~open_] = np.inf
+            if evidence.min() >= 1.0:
+                both = [self.solution, solution]
+                scores = [self._held_out(one.x, noise) for one in both]
+                self.solution = self._keep("gravity", GRAVITY_MODELS, both, scores, DECISIVE)
+                return
+            solution = self._without(solution, extras[evidence.argmin()], self.solution)
+
+    def _without(self, solution: Solution, dropped: int, bare: Solution) -> Solution:
+        """Refit with one more unknown back at its prior; `bare` has none of gravity's."""
+        x, free = solution.x.copy(), solution.free.copy()
+        spread = solution.covariance[dropped]
+        x += spread / spread[dropped] * (self.prior.mean[dropped] - x[dropped])
+        x[dropped], free[dropped] = self.prior.mean[dropped], False
+        return bare if np.array_equal(free, bare.free) else self.refit(x, free)
+
+    def _keep(
+        self,
+        question: str,
+        names: tuple[str, ...],
+        solutions: list[Solution],
+        scores: list[float],
+        margin: float,
+    ) -> Solution:
+        """The first, and so simplest, answer that no other beats by the margin."""
+        index = next(i for i, score in enumerate(scores) if margin * score <= min(scores))
+        self.scores[question] = dict(zip(names, scores, strict=True))
+        self.chosen[question] = names[index]
+        return solutions[index]
+
+    def _noise(self) -> dict[int, Noise]:
+        samples = self.samples
+        return {
+            joint: Noise.of(
+                error[samples.scored[:, joint]], samples.block[samples.scored[:, joint]]
+            )
+            for joint, error in errors_at(samples, self.solution.x).items()
+        }
+
+    def _held_out(self, x: Vector, noise: dict[int, Noise]) -> float:
+        """RMS error [rad] on the held-out rows, with contacts and other outliers tamed."""
+        rows = self.samples.scored & self.samples.held_out[:, None]
+        squares = np.concatenate(
+            [
+                noise[joint].size ** 2 * noise[joint].losses(error[rows[:, joint]])
+                for joint, error in errors_at(self.samples, x).items()
+            ]
+        )
+        return float(np.sqrt(squares.sum() / max(len(squares), 1)))
+
+    def _by_log(self, x: Vector) -> Vector:
+        """Each log's RMS error, not tamed: a ramp may show in only the fastest few seconds."""
+        samples = self.samples
+        errors = errors_at(samples, x).items()
+        squares = sum(error**2 * samples.scored[:, joint] for joint, error in errors)
+        return np.sqrt(np.bincount(samples.log_index, squares) / np.bincount(samples.log_index))
