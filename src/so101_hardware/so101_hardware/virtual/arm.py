@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from so101_description.joints import JOINT_COUNT, JOINT_NAMES, TICK, WRIST_ROLL, JointLimits, Vector
 from so101_description.poses import named_pose
-from so101_description.profile import Profile
+from so101_description.profile import Profile, ServoSettings
 from so101_description.scene import TABLE
 from so101_hardware import registers as reg
 from so101_hardware.calibration import MAX_SPAN, Calibration, default_calibration
@@ -210,6 +210,16 @@ class VirtualArm:
         with self.lock:
             self._plant.hands.clear()
             self._plant.tool_force[:] = self._plant.joint_torque[:] = 0.0
+
+    def drive_to(self, goal: ArrayLike, settings: ServoSettings | None = None) -> None:
+        """Write goals [rad], and any settings first, as a host would but without the wire."""
+        with self.lock:
+            for servo, ticks in zip(self.servos, self.calibration.to_ticks(goal), strict=True):
+                if settings:
+                    servo[reg.P_GAIN], servo[reg.I_GAIN] = settings.p, settings.i
+                    servo[reg.D_GAIN] = settings.d
+                    servo[reg.MAX_ACCELERATION] = servo[reg.ACCELERATION] = settings.acceleration
+                servo[reg.GOAL_POSITION] = ticks
 
     def place(self, position: ArrayLike) -> None:
         """Put the arm at rest in a pose [rad], as near as its stops allow."""

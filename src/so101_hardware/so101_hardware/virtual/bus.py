@@ -66,6 +66,7 @@ class VirtualBus:
         self.trace: list[Traced] | None = None
         self._servos, self._advance, self._sample = servos, advance, sample
         self._random = random.Random(seed)
+        self._noisy = [servo for servo in servos if servo.firmware.voltage_noise]
         self._unfinished = b""
         self._free_at = 0.0  # [s] when the wire falls silent
 
@@ -128,6 +129,8 @@ class VirtualBus:
             if len(data) < 2 or data[0] >= reg.TABLE_SIZE:
                 return [], 0.0
             self._sample()
+            for servo in self._noisy:
+                servo.jitter_voltage(self._random.gauss())
         if code == Instruction.SYNC_READ:
             span, replies, slots = slice(data[0], data[0] + data[1]), [], 0
             for slot, servo_id in enumerate(data[2:], 1):

@@ -63,7 +63,7 @@ def _prepare_arm(spec: Any, self_contact: bool) -> None:
         joint.frictionloss = 0.1  # the motors replace it, but MuJoCo must know that there is some
         joint.solref_friction, joint.solimp_friction = QUICKEST, STICKING
         joint.solref_limit, joint.solimp_limit = QUICKEST, HARD
-        joint.actfrclimited = mujoco.mjtLimited.mjLIMITED_FALSE
+        joint.actfrcrange = (0.0, 0.0)  # the URDF's effort is a safety figure, not a limit
     tool = spec.body(TOOL_FRAME)
     tool.explicitinertial, tool.ipos = True, np.zeros(3)  # its mass is the payload
     tool.add_site(name="tool", size=(0.002,) * 3, group=COLLISION_GROUP)

@@ -105,18 +105,22 @@ def queue_goal(motors: Motors, joint: int, time: float) -> None:
 
 
 @njit(cache=True)
-def _mean_goal(motor: Any, time: float) -> float:
-    """The delayed goal, averaged over the step whose middle is `time`."""
+def _mean_goal(motor: Any, time: float, low: float, high: float) -> float:
+    """The delayed goal, averaged over the step whose middle is `time`.
+
+    Goals beyond `low` and `high` saturate the drive, so they weigh no more than those do.
+    """
     end = time + 0.5 * STEP
-    mean = motor.goal
+    mean, taken = min(max(motor.goal, low), high), motor.goals_taken
     while motor.goals_taken < motor.goals_written:
         slot = motor.goals_taken % QUEUE
         if motor.due[slot] >= end:
             break
-        mean += (motor.waiting[slot] - motor.goal) * min((end - motor.due[slot]) / STEP, 1.0)
+        change = min(max(motor.waiting[slot], low), high) - min(max(motor.goal, low), high)
+        mean += change * min((end - motor.due[slot]) / STEP, 1.0)
         motor.goal = motor.waiting[slot]
         motor.goals_taken += 1
-    return mean
+    return mean if motor.goals_taken > taken else motor.goal
 
 
 @njit(cache=True)
@@ -128,7 +132,11 @@ def _move_setpoint(motor: Any, time: float, reading: float) -> None:
         max(_signed(table, reg.GOAL_VELOCITY.address, 15) * unit, -RAMP_TOP_SPEED), RAMP_TOP_SPEED
     )
     acceleration = motor.acceleration * ACCELERATION_UNIT
-    goal = _mean_goal(motor, time)
+    reach = math.inf
+    if not (acceleration or asked or motor.derivative_on_gap):  # the setpoint is the goal itself
+        gain = motor.stiffness * max(table[reg.P_GAIN.address], 1)
+        reach = motor.torque_limit / gain + motor.dead_band
+    goal = _mean_goal(motor, time, reading - reach, reading + reach)
     top_speed = abs(asked) if asked else RAMP_TOP_SPEED
     if table[reg.OPERATING_MODE.address] == SPEED_MODE:  # a PI on speed is a PD on its integral
         change = acceleration * STEP if acceleration else math.inf

@@ -18,11 +18,40 @@ from so101_hardware.virtual.truth import Contact, Truth
 from so101_hardware.virtual.world import Mechanics, World
 
 LONGEST_SETTLING = 3.0  # [s]
+LOOKAHEAD = 0.001  # [m] see `_aim_at_surfaces`
 
 
 @lru_cache(maxsize=8)
 def _bare_model(mechanics: Mechanics) -> Any:
     return build_spec(mechanics, World()).compile()
+
+
+def _model_with_contacts(mechanics: Mechanics, world: World) -> Any:
+    try:
+        spec = build_spec(mechanics, world)
+        for geom in spec.geoms:
+            geom.margin = LOOKAHEAD
+        return spec.compile()
+    except ValueError as error:
+        cause = str(error).splitlines()[0].removeprefix("Error: ")
+        raise SimulationError(f"MuJoCo refuses the scene ({cause}); change that part") from error
+
+
+def _aim_at_surfaces(model: Any, data: Any) -> None:
+    """Make the contacts found within LOOKAHEAD act at the true surface, not at that margin.
+
+    MuJoCo's friction cone lifts a sliding body by some 50 µm. A hard contact that is only found
+    in penetration is then lost, and a finger that wipes the table hops instead of sliding.
+    """
+    if data.ncon:
+        data.efc_margin[:] = 0.0
+        mujoco.mj_referenceConstraint(model, data)
+
+
+def _step_with_contacts(model: Any, data: Any) -> None:
+    mujoco.mj_step1(model, data)
+    _aim_at_surfaces(model, data)
+    mujoco.mj_step2(model, data)
 
 
 class Plant:
@@ -37,7 +66,8 @@ class Plant:
         if world.is_empty:
             self.model = copy.copy(_bare_model(mechanics))
         else:
-            self.model = build_spec(mechanics, world).compile()
+            self.model = _model_with_contacts(mechanics, world)
+        self._step = mujoco.mj_step if world.is_empty else _step_with_contacts
         model = self.model
         self.data, self._view = mujoco.MjData(model), mujoco.MjData(model)
         self.time, self._steps = 0.0, 0
@@ -91,7 +121,7 @@ class Plant:
                 for hand, since in self.hands:
                     hand(self, now - since)
             step_motors(motors, now, qpos, qvel, torque, friction, armature)
-            mujoco.mj_step(model, data)
+            self._step(model, data)
             self._steps += 1
         if data.time < now - STEP - 1e-6 * now:  # MuJoCo has met a NaN and reset itself
             raise SimulationError(
@@ -108,12 +138,14 @@ class Plant:
         self._qpos[: self._arm_dofs] = self._qvel[: self._arm_dofs] = 0.0
         self._qpos[self.joints] = position
         mujoco.mj_forward(self.model, self.data)
+        _aim_at_surfaces(self.model, self.data)
+        mujoco.mj_fwdConstraint(self.model, self.data)
 
     def settle(self) -> None:
         """Let things fall into place before the clock starts."""
         while self.time < LONGEST_SETTLING:
             self.advance(self.time + 0.1)
-            if np.abs(self._qvel[self.joints]).max() < 1e-4:
+            if np.abs(self._qvel[: self._arm_dofs]).max() < 1e-3:
                 break
         self._qvel[:] = self.motors["speed"] = 0.0
         self.time, self._steps, self.data.time = 0.0, 0, 0.0

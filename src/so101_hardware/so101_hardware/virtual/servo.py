@@ -57,6 +57,12 @@ class VirtualServo:
             self._stored[register.span] = register.encode(value)
         self.power_up()
 
+    def jitter_voltage(self, deviations: float) -> None:
+        """Disturb the latest sample of the supply, as switching the motor's current does."""
+        noise = deviations * self.firmware.voltage_noise * abs(self._motor["duty"])
+        place = reg.PRESENT_VOLTAGE.address
+        self.table[place] = min(max(self.table[place] + round(10 * noise), 0), 255)
+
     def power_down(self) -> None:
         self.table[_TORQUE] = 0
         self.awake_at = math.inf
