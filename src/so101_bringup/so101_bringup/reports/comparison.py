@@ -24,15 +24,15 @@ def comparison_report(runs: Pair, on_progress: Callable[[float], None]) -> Repor
     report = Report(
         f"SO-101 tracking: {base.controller} against {ours.controller}",
         f"One simulated arm draws a figure of eight in {base.log.duration:.0f} s, through the "
-        f"real driver and Feetech packets. {base.controller} sends each target as the servo's "
-        f"goal, as LeRobot does. {ours.controller} computes its goals from the stock profile, "
+        f"real driver and Feetech packets. “{base.controller}” sends each target as the servo's "
+        f"goal, as LeRobot does. “{ours.controller}” computes its goals from the stock profile, "
         "which is not this arm's. Every figure here is simulated: expect a smaller gain on a real "
         "arm, which has play and flex.",
     )
     report.headlines(
         {
             **{f"{run.controller}, RMS error": f"{run.score.rms_mrad:.1f} mrad" for run in runs},
-            "Error divided by": f"{base.score.rms_mrad / ours.score.rms_mrad:.1f}",
+            "Error divided by": f"{base.score.rms_mrad / ours.score.rms_mrad:.0f}",
             "At the tool, RMS": f"{base.tool_rms_mm:.1f} → {ours.tool_rms_mm:.1f} mm",
         }
     )
@@ -109,7 +109,7 @@ def _gap_figure(runs: Pair) -> Figure:
 
 
 def _animation(runs: Pair, on_progress: Callable[[float], None]) -> bytes:
-    stage = Stage((480, 380), eye=(0.95, -0.42, 0.52), centre=(0.2, 0.0, 0.135), span=0.5)
+    stage = Stage((480, 380), eye=(0.85, -0.6, 0.5), centre=(0.2, 0.0, 0.135), span=0.53)
     frames = []
     times = np.arange(0.0, runs[0].log.duration, FRAME_PERIOD)
     for time in times:
@@ -123,7 +123,7 @@ def _animation(runs: Pair, on_progress: Callable[[float], None]) -> bytes:
                 (run.tool_target[row, None], INK),
                 (run.tool[row, None], colour),
             ]
-            label = f"{run.controller}: {run.tool_error_mm[row]:.0f} mm off"
+            label = f"{run.controller}: {run.tool_error_mm[row]:.1f} mm off"
             panels.append(stage.frame(run.log.column("position")[row], label, lines=lines))
         frames.append(side_by_side(panels))
         on_progress(len(frames) / len(times))

@@ -20,9 +20,9 @@ h2 { font-size: 1.2rem; margin: 2.2rem 0 .5rem; padding-top: 1rem; border-top: 1
 .lead, figcaption, dt { color: #52606d; }
 .warning { background: #fff6e0; border-left: 4px solid #d98e04; padding: .6rem 1rem; }
 dl { display: flex; flex-wrap: wrap; gap: .8rem; margin: 1.4rem 0; }
-dl div { flex: 1 1 9rem; background: #f5f7fa; border-radius: 8px; padding: .7rem 1rem; }
+dl div { flex: 1 1 auto; background: #f5f7fa; border-radius: 8px; padding: .7rem 1rem; }
 dt, figcaption { font-size: .9rem; }
-dd { margin: 0; font-size: 1.6rem; font-weight: 600; }
+dd { margin: 0; font-size: 1.6rem; font-weight: 600; white-space: nowrap; }
 figure { margin: 1rem 0; }
 img { display: block; max-width: 100%; margin: 0 auto .4rem; }
 .scroll { overflow-x: auto; }
