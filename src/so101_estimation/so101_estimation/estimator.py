@@ -5,12 +5,9 @@ equation's own parameters, within the profile's uncertainty. That last part is w
 profile serve an arm that is half as stiff or twice as slow.
 """
 
-from typing import NamedTuple
-
 import numpy as np
-from numba import njit
 
-from so101_description.joints import JOINT_COUNT, TICK, JointLimits, Mask, Matrix, Vector
+from so101_description.joints import JOINT_COUNT, TICK, JointLimits
 from so101_description.model import ArmModel
 from so101_description.profile import Profile
 from so101_description.reading import Reading
@@ -18,32 +15,16 @@ from so101_estimation import filter_kernel as kernel
 from so101_estimation.estimate import Estimate
 from so101_estimation.filter_kernel import (
     BLOCK,
-    COMPLIANCE,
     DISTURBANCE,
     PAYLOAD,
     POSITION,
-    SIZE,
     VELOCITY,
 )
+from so101_estimation.filter_noise import SURPRISE, Noise, add_noise, take_reading
 from so101_estimation.prior import parameter_prior
 
 LONGEST_SILENCE = 0.25  # [s] after this the motion is unknown, and starts afresh
 HISTORY = 64  # goals kept: 128 ms at 500 Hz
-NEAR_STOP = 0.02  # [rad] this close to the end of its range, a joint may be resting on it
-SURPRISE_TIME = 0.05  # [s] over which innovations are averaged
-
-
-class Noise(NamedTuple):
-    """How fast the filter lets each unknown change. Disturbances are in gap: torque / stiffness."""
-
-    disturbance: float = 0.01  # [rad/√s]
-    disturbance_per_speed: float = 0.01  # [rad/√s per rad/s] model error grows with speed
-    disturbance_travel: float = 0.5  # [rad] of motion, over which a disturbance is forgotten
-    alarm_gain: float = 25.0  # the most that surprise multiplies the disturbance's variance rate by
-    payload: float = 0.02  # [kg/√s]
-    parameter: float = 0.03  # [spreads between arms/√rad] of motion: heat, wear, the supply
-    reading: float = 0.0002  # [rad] besides the rounding to ticks
-    timing: float = 0.0003  # [s] of a reading's time stamp
 
 
 class Estimator:
@@ -68,7 +49,7 @@ class Estimator:
         self._terms[kernel.RAMP] = profile.settings.ramp_acceleration
         self._blocks = self._x[:PAYLOAD].reshape(JOINT_COUNT, BLOCK).T
         self._history = np.zeros((HISTORY, JOINT_COUNT + 1))
-        self._surprise = np.ones(JOINT_COUNT)
+        self._misfit = np.zeros((2, JOINT_COUNT))
         self._latency = 0.002  # [s] until it is measured: one read and one write on the wire
         self._time = -np.inf
 
@@ -90,14 +71,14 @@ class Estimator:
         torque = self._model.inverse_dynamics(midway, velocity, self._terms[kernel.ACCELERATION])
         kernel.set_rigid_body(self._terms, self._model.mass_matrix(midway), torque, jacobian)
         x, covariance, terms, history = self._x, self._covariance, self._terms, self._history
-        noise = tuple(map(float, self.noise))
-        _add_noise(x, covariance, self._bounds, self._limits, self._surprise, noise, span)
+        noise = np.array(self.noise)
+        add_noise(x, covariance, self._bounds, self._limits, self._misfit, noise, span)
         kernel.predict(x, covariance, terms, history, reading.time - span, max(span, 1e-9))
-        _take_reading(
+        take_reading(
             x,
             covariance,
             self._bounds,
-            self._surprise,
+            self._misfit,
             noise,
             reading.position,
             reading.fresh,
@@ -109,7 +90,7 @@ class Estimator:
             reading,
             self._latency,
             jacobian,
-            self._surprise.copy(),
+            self._misfit[SURPRISE].copy(),
             self._profile,
             self._blocks.copy(),
             float(x[PAYLOAD]),
@@ -136,61 +117,3 @@ class Estimator:
         latency = reading.goal_time - self._time
         if latency >= 0.0:
             self._latency += 0.05 * (min(latency, self._latency + 0.005) - self._latency)
-
-
-@njit(cache=True)
-def _add_noise(
-    x: Vector,
-    cov: Matrix,
-    bounds: Matrix,
-    limits: Matrix,
-    surprise: Vector,
-    noise: tuple[float, ...],
-    span: float,
-) -> None:
-    still, per_speed, travel, alarm_gain, payload, parameter = noise[:6]
-    cov[PAYLOAD, PAYLOAD] += payload**2 * span
-    for joint in range(JOINT_COUNT):
-        first = joint * BLOCK
-        position, speed = x[first + POSITION], abs(x[first + VELOCITY])
-        at = first + DISTURBANCE
-        kept = np.exp(-speed * span / travel)
-        x[at] *= kept
-        for other in range(SIZE):
-            cov[at, other] *= kept
-            cov[other, at] *= kept
-        # Readings that keep defying the model mean a push or a knock, not another arm.
-        alarm = min(max(surprise[joint] - 1.0, 1.0) ** 2, alarm_gain)
-        if min(position - limits[0, joint], limits[1, joint] - position) < NEAR_STOP:
-            alarm = max(alarm, alarm_gain)
-        cov[at, at] += alarm * (still**2 + (per_speed * speed) ** 2) * span
-        for at in range(first + COMPLIANCE, first + BLOCK):
-            cov[at, at] += (parameter * bounds[2, at]) ** 2 * speed * span
-
-
-@njit(cache=True)
-def _take_reading(
-    x: Vector,
-    cov: Matrix,
-    bounds: Matrix,
-    surprise: Vector,
-    noise: tuple[float, ...],
-    position: Vector,
-    fresh: Mask,
-    span: float,
-) -> None:
-    for joint in range(JOINT_COUNT):
-        if fresh[joint]:
-            sigma = np.hypot(noise[6], noise[7] * x[joint * BLOCK + VELOCITY])
-            innovation = kernel.correct(x, cov, joint, position[joint], sigma)
-            weight = span / (span + SURPRISE_TIME)
-            surprise[joint] += weight * (min(innovation**2, 100.0) - surprise[joint])
-    # A parameter that left its range goes back together with all that is correlated with it.
-    # Clipping it alone would let the others run away to make up for it.
-    for at in range(SIZE):
-        outside = x[at] - min(max(x[at], bounds[0, at]), bounds[1, at])
-        if outside != 0.0:
-            for other in range(SIZE):
-                x[other] -= outside * cov[at, other] / cov[at, at]
-    for at in range(SIZE):
-        x[at] = min(max(x[at], bounds[0, at]), bounds[1, at])

@@ -18,6 +18,7 @@ COMPLIANCE, DAMPING, INERTIA, FRICTION, LOAD_FRICTION, STRIBECK, DEAD_BAND, DEAD
 BLOCK = 11
 PAYLOAD = JOINT_COUNT * BLOCK  # [kg]
 SIZE = PAYLOAD + 1
+IS_PARAMETER = (np.arange(SIZE) % BLOCK >= COMPLIANCE).astype(np.float64)
 
 # Rows of `terms`, which holds per joint all that a prediction takes as given.
 LINK_INERTIA, LINK_TORQUE, PAYLOAD_INERTIA, PAYLOAD_TORQUE, PAYLOAD_WEIGHT = range(5)
@@ -25,6 +26,7 @@ TORQUE_LIMIT, STRIBECK_SPEED, RAMP, SETPOINT, SETPOINT_SPEED, ACCELERATION = ran
 TERM_COUNT = 11
 
 GRAVITY = 9.81  # [m/s²]
+OUTLIER = 2.5  # standard deviations
 SUB_STEP = 0.0025  # [s] a tenth of the servo's quickest time constant
 
 
@@ -191,12 +193,17 @@ def predict(
 
 
 @njit(cache=True, fastmath=True)
-def correct(x: Vector, cov: Matrix, joint: int, reading: float, noise: float) -> float:
+def correct(
+    x: Vector, cov: Matrix, joint: int, reading: float, noise: float, trust: float
+) -> float:
     """Take in that the position, with `noise` [rad] added, lies within the tick of `reading`.
 
     The update matches the mean and variance of the prediction cut off at the tick's edges. A
     repeated reading therefore does not pull a slow joint to the middle of its tick, and a change
     of reading places it at the edge. Returns the innovation in standard deviations.
+
+    The equation's parameters take only the share `trust` of their correction, and less of an
+    outlier's (a Schmidt update): what the model cannot explain must not rewrite the model.
     """
     at = joint * BLOCK + POSITION
     variance = cov[at, at] + noise * noise
@@ -211,13 +218,17 @@ def correct(x: Vector, cov: Matrix, joint: int, reading: float, noise: float) ->
         at_far = math.exp(-0.5 * far * far) / (math.sqrt(2.0 * math.pi) * mass)
         shift = at_near - at_far
         kept = max(1.0 + near * at_near - far * at_far - shift * shift, 0.0)
+    surprise = innovation / math.sqrt(variance + TICK * TICK / 12.0)
     column = cov[at].copy()
+    withheld = column * IS_PARAMETER * (1.0 - trust / max((surprise / OUTLIER) ** 4, 1.0))
+    gained = (1.0 - kept) / variance
     for row in range(SIZE):
-        x[row] += column[row] * math.copysign(shift, innovation) / sigma
-        weight = column[row] * (1.0 - kept) / variance
+        x[row] += (column[row] - withheld[row]) * math.copysign(shift, innovation) / sigma
         for other in range(SIZE):
-            cov[row, other] -= weight * column[other]
-    return innovation / math.sqrt(variance + TICK * TICK / 12.0)
+            cov[row, other] -= gained * (
+                column[row] * column[other] - withheld[row] * withheld[other]
+            )
+    return surprise
 
 
 @njit(cache=True)

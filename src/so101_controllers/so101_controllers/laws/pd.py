@@ -20,11 +20,11 @@ from so101_estimation.estimate import Estimate
 
 @dataclass(frozen=True)
 class PdGains(Gains):
-    stiffness: float = gain(3.0, 0.0, 8.0, "Position gain, as a multiple of the servo's own")
-    damping: float = gain(0.04, 0.0, 0.2, "[s] Velocity gain, per unit of the servo's stiffness")
+    stiffness: float = gain(1.5, 0.0, 8.0, "Position gain, as a multiple of the servo's own")
+    damping: float = gain(0.02, 0.0, 0.2, "[s] Velocity gain, per unit of the servo's stiffness")
     slide_speed: float = gain(0.02, 0.002, 0.5, "[rad/s] Friction is fully met above this speed")
     approach_rate: float = gain(10.0, 0.0, 40.0, "[1/s] How strongly an error asks for sliding")
-    tolerance: float = gain(0.001, 0.0, 0.02, "[rad] An error this small is left alone at rest")
+    tolerance: float = gain(0.0007, 0.0, 0.02, "[rad] An error this small is left alone at rest")
 
 
 class Pd(Law):
