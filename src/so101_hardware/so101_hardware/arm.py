@@ -9,7 +9,6 @@ import numpy as np
 from so101_description.joints import (
     GRIPPER,
     JOINT_COUNT,
-    JOINT_NAMES,
     WRIST_ROLL,
     JointLimits,
     Vector,
@@ -18,15 +17,19 @@ from so101_description.profile import Profile, ServoSettings, stock_profile
 from so101_description.reading import Reading
 from so101_description.scene import Scene
 from so101_hardware import registers
-from so101_hardware.bus import ATTEMPTS, Bus, BusError
+from so101_hardware.bus import Bus, BusError
 from so101_hardware.calibration import Calibration
 from so101_hardware.cycle import Cycle, overrun_remedy
 from so101_hardware.guard import Guard, GuardError, GuardLimits, State
 from so101_hardware.port import Port
-from so101_hardware.servo_setup import configure, counted_turns, release_servos
-from so101_hardware.survey import DEFAULT_IDS, Survey
-
-LIKELY_GAP = 0.3  # [rad] a powered servo with no load and a goal further off is not driving
+from so101_hardware.servo_setup import (
+    check_settings,
+    configure,
+    power_on,
+    release_servos,
+    would_unwind,
+)
+from so101_hardware.survey import DEFAULT_IDS, Survey, joint_names
 
 
 class Arm:
@@ -46,6 +49,7 @@ class Arm:
         limits: GuardLimits = GuardLimits(),  # noqa: B008 (frozen)
         scene: Scene | None = None,
     ) -> None:
+        check_settings(settings)
         self.port, self.settings, self._bus = port, settings, Bus(port)
         survey = Survey(self._bus, calibration.id.tolist() if calibration else DEFAULT_IDS)
         survey.check(calibration)
@@ -62,8 +66,8 @@ class Arm:
         self._cycle = Cycle(port, self.calibration, correction)
         self.statistics = self._cycle.statistics
         self._goal: Vector | None = None  # as last written; None while torque is off
-        self._goal_time = 0.0
-        self._reading = self._read_all()
+        self._goal_time, self._closed = 0.0, False
+        self._reading = self._cycle.read_all()
         self.guard = Guard(self.profile, self.limits, limits, self._reading, scene)
 
     def __enter__(self) -> Self:
@@ -89,27 +93,27 @@ class Arm:
         """Set the servos up and turn torque on, with no motion. A held arm stays as it is."""
         if self.guard.powered:
             return
-        self.guard.check_start(self._read_all())
+        self.guard.check_start(self._cycle.read_all())
         found = Survey(self._bus, self._ids)
         found.check(self.calibration)
         tables = [self._configure(joint) for joint in range(JOINT_COUNT)]
         self.guard.jaw.overload = registers.OVERLOAD_TORQUE.of(tables[GRIPPER]) / 100
-        if counted_turns(self._bus, self._ids[WRIST_ROLL]):
+        may_have_wrapped = self.calibration.roll_is_unswept and not found.driving[WRIST_ROLL]
+        if may_have_wrapped and would_unwind(self._bus, self._ids[WRIST_ROLL], self.settings.p):
             raise GuardError(
                 "wrist_roll was turned past the end of its count, and would unwind a whole turn; "
                 "turn it back to the middle by hand, or switch the servos' power off and on"
             )
-        reading = self._read_all()
-        gap = self._cycle.to_radians(found[registers.GOAL_POSITION]) - reading.position
-        driving = (found[registers.PRESENT_LOAD] != 0) | (np.abs(gap) < LIKELY_GAP)
-        driving &= found[registers.TORQUE_ENABLE] == 1
-        driving &= found[registers.OPERATING_MODE] == registers.POSITION_MODE
-        gap = np.where(driving, gap * found[registers.P_GAIN] / self.settings.p, 0.0)
+        reading = self._cycle.read_all()
+        held = self.calibration.to_radians(found[registers.GOAL_POSITION])
+        gap = held + self.profile.zero_correction - reading.position
+        gap = np.where(found.driving, gap * found[registers.P_GAIN] / self.settings.p, 0.0)
         goal = self.guard.start(replace(reading, goal=reading.position + gap))
         self._cycle.canaries = [registers.TORQUE_LIMIT.of(table) for table in tables]
         self._send(goal)  # which turns the torque on, on every firmware that has been reported
         try:
-            self._confirm_torque(goal)
+            for joint in range(JOINT_COUNT):
+                self._power_on(joint, goal)
         except (BusError, OSError) as error:
             self.fault(str(error))
             raise
@@ -121,7 +125,7 @@ class Arm:
         try:
             reading = cycle.read(self._goal, self._goal_time)
         except OSError as error:
-            stale = [False] * JOINT_COUNT
+            stale = np.zeros(JOINT_COUNT, np.bool_)
             self._reading = cycle.reading(self.port.now(), stale, self._goal, self._goal_time)
             self._port_lost(error)
             return self._reading
@@ -166,9 +170,9 @@ class Arm:
     def reset(self) -> None:
         self.guard.reset()
 
-    def park(self, force: bool = False) -> None:
+    def park(self) -> None:
         """Start parking. Keep calling `read` until the state is OFF, or else has a `reason`."""
-        self.guard.park(force)
+        self.guard.park()
         self._send(self.guard.held_goal())
 
     def release(self) -> None:
@@ -183,6 +187,9 @@ class Arm:
 
     def close(self) -> None:
         """Close the port. An arm that has torque is left holding."""
+        if self._closed:
+            return
+        self._closed = True
         try:
             if self.state.moving or self.state is State.PARKING:
                 self.read()
@@ -190,7 +197,6 @@ class Arm:
             for _ in range(2):  # nothing acknowledges a goal, and no later one will follow
                 self._send(self.guard.held_goal())
         finally:
-            self.guard.powered = False
             self.port.close()
 
     def overrun_remedy(self, rate: float) -> str:
@@ -206,23 +212,9 @@ class Arm:
         except OSError as error:
             self._port_lost(error)
 
-    def _confirm_torque(self, goal: Vector) -> None:
-        """Make sure of torque, without ever enabling it on a goal that an earlier program left."""
-        ticks = self._cycle.to_ticks(goal)
-        for servo_id, tick in zip(self._ids, ticks.tolist(), strict=True):
-            if not self._bus.read(servo_id, registers.TORQUE_ENABLE):
-                self._bus.write(servo_id, registers.GOAL_POSITION, int(tick))
-                self._bus.write(servo_id, registers.TORQUE_ENABLE, 1)
-
-    def _read_all(self) -> Reading:
-        for _ in range(ATTEMPTS + 2):
-            reading = self._cycle.read()
-            if reading.fresh.all():
-                return reading
-        raise BusError(
-            f"{_names(np.flatnonzero(~reading.fresh).tolist())} gave no valid position, so the "
-            "arm was not activated; check the cables and the supply, then run `so101 doctor`"
-        )
+    def _power_on(self, joint: int, goal: Vector) -> None:
+        ticks = self.calibration.to_ticks(goal - self.profile.zero_correction)
+        power_on(self._bus, self._ids[joint], int(ticks[joint]))
 
     def _configure(self, joint: int) -> bytearray:
         return configure(self._bus, self._ids[joint], joint, self.settings)
@@ -232,13 +224,18 @@ class Arm:
         if len(silent) == JOINT_COUNT:
             reason = "no servo answers any more: check the power supply and the first cable"
         elif silent:
-            reason = f"{_names(silent)} stopped answering: check the cables and the supply"
+            reason = f"{joint_names(silent)} stopped answering: check the cables and the supply"
         else:
-            reason = f"{_names(rebooted)} rebooted: check the cables, and that the supply gives 5 A"
+            reason = (
+                f"{joint_names(rebooted)} rebooted: check the cables, and that the supply gives 5 A"
+            )
         self.guard.lose(silent + rebooted, reason)
-        self._send(self.guard.held_goal())
+        goal = self.guard.held_goal()
+        assert goal is not None
+        self._send(goal)
         for joint in rebooted:
             with contextlib.suppress(BusError, OSError):  # the next audit tries again
+                self._power_on(joint, goal)
                 self._configure(joint)
 
     def _port_lost(self, error: OSError) -> None:
@@ -246,7 +243,3 @@ class Arm:
             f"the port {self.port.name} is gone ({error.strerror or error}), and the servos keep "
             "their last goals: plug the USB cable in again"
         )
-
-
-def _names(joints: list[int]) -> str:
-    return ", ".join(JOINT_NAMES[joint] for joint in joints)

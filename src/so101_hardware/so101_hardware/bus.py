@@ -5,11 +5,23 @@ from collections.abc import Iterable
 from so101_description.errors import So101Error
 from so101_hardware import registers
 from so101_hardware.port import Port
-from so101_hardware.protocol import BROADCAST_ID, OVERHEAD, Instruction, Packet, frame, parse
+from so101_hardware.protocol import (
+    BROADCAST_ID,
+    LAST_ID,
+    MAX_PACKET,
+    OVERHEAD,
+    Instruction,
+    Packet,
+    frame,
+    parse,
+    wire_time,
+)
 from so101_hardware.registers import Register
 
 REPLY_TIMEOUT = 0.05  # [s] as LeRobot waits; three times an FTDI adapter's default latency
 ATTEMPTS = 5  # with 2 % of replies lost, one transaction in 300 million fails
+TURNAROUND = 0.001  # [s] for a servo to start its reply, with the longest return delay
+USUAL_IDS = 13  # a scan asks those below this twice, in case a reply is lost
 TABLE_PARTS = ((0, 40), (40, 31), (80, 7))  # address and count; 71 to 79 are undocumented
 
 
@@ -26,6 +38,22 @@ class Bus:
 
     def ping(self, servo_id: int, attempts: int = ATTEMPTS, timeout: float = REPLY_TIMEOUT) -> bool:
         return self._ask(servo_id, Instruction.PING, b"", 0, attempts, timeout) is not None
+
+    def scan(self, baud_rate: int) -> list[int]:
+        """Switch to a baud rate, and return the ids that answer there.
+
+        Each ping waits only for the wire, not for the adapter, and the replies are sorted out last.
+        """
+        port, stream = self.port, b""
+        port.set_baud_rate(baud_rate)
+        port.discard_input()
+        for servo_id in [*range(LAST_ID + 1), *range(USUAL_IDS)]:
+            port.write(frame(servo_id, Instruction.PING))
+            port.sleep_until(port.now() + 2 * wire_time(OVERHEAD, baud_rate) + TURNAROUND)
+            stream += port.read(MAX_PACKET, 0.0)
+        stream += port.read(MAX_PACKET, REPLY_TIMEOUT)
+        heard = {packet.id for packet in parse(stream, 0)[0]}
+        return [servo_id for servo_id in sorted(heard) if self.ping(servo_id)]
 
     def read(self, servo_id: int, register: Register) -> int:
         return register.decode(self.read_bytes(servo_id, register.address, register.size))

@@ -75,12 +75,17 @@ class Calibration:
         zero[GRIPPER] = closed - self.direction[GRIPPER] * GRIPPER_CLOSED / TICK
         return zero
 
+    @property
+    def roll_is_unswept(self) -> bool:
+        """Whether wrist_roll has the whole count as its range, as LeRobot writes it."""
+        return bool(self.range_max[WRIST_ROLL] - self.range_min[WRIST_ROLL] > MAX_SPAN)
+
     @cached_property
     def limits(self) -> JointLimits:
         """The range that was swept [rad]. An unswept wrist_roll is kept clear of its stops."""
         ends = self.to_radians(np.array([self.range_min, self.range_max]))
         lower, upper = ends.min(axis=0), ends.max(axis=0)
-        if self.range_max[WRIST_ROLL] - self.range_min[WRIST_ROLL] > MAX_SPAN:
+        if self.roll_is_unswept:
             lower[WRIST_ROLL], upper[WRIST_ROLL] = -UNSWEPT_ROLL_LIMIT, UNSWEPT_ROLL_LIMIT
         return JointLimits(lower, upper)
 
@@ -94,11 +99,13 @@ class Calibration:
 
     def to_json(self) -> str:
         """The text of a file that LeRobot loads."""
-        joints = {
+        return json.dumps(self.to_dict(), indent=4) + "\n"
+
+    def to_dict(self) -> dict[str, dict[str, int]]:
+        return {
             name: {key: int(getattr(self, key)[joint]) for key in FIELD_RANGES}
             for joint, name in enumerate(JOINT_NAMES)
         }
-        return json.dumps(joints, indent=4) + "\n"
 
 
 def default_calibration() -> Calibration:

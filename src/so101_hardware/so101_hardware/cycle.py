@@ -6,21 +6,23 @@ then has the wrong length, and is dropped.
 """
 
 import math
-import struct
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from so101_description.joints import JOINT_COUNT, TICK, Vector
+from so101_description.joints import JOINT_COUNT, TICK, Mask, Vector
 from so101_description.reading import Reading
+from so101_hardware import cycle_kernel as kernel
 from so101_hardware import registers
-from so101_hardware.calibration import Calibration, Integers
+from so101_hardware.bus import BusError
+from so101_hardware.calibration import Calibration
 from so101_hardware.port import Port
-from so101_hardware.protocol import BROADCAST_ID, HEADER, OVERHEAD, Instruction, frame, parse
+from so101_hardware.protocol import BROADCAST_ID, OVERHEAD, Instruction, frame, parse
+from so101_hardware.survey import joint_names
 
-LAST_ADDRESS = 70
 AUDIT_PERIOD = 0.04  # [s] between reads that include TORQUE_LIMIT, which a reboot resets
 SPARE_LENGTHS = 8
 LATE_WINDOW = 0.25  # [s] how long a missing reply may still turn up
@@ -28,11 +30,9 @@ LONGEST_WAIT = 0.04  # [s] for replies; above the 16 ms of an FTDI adapter's lat
 SILENCE = 0.055  # [s] without a reply, while others answer, before a servo counts as silent
 SILENT_MISSES = 5  # and this many requests; slow loops make up the number at once
 BUS_SILENCE = 0.3  # [s] without any reply: more than a busy host's pauses
-TOP_SPEED = 16_000  # [tick/s] 25 rad/s, twice a leader arm's no-load speed; more is a bad sample
-JUMP_TICKS = 40  # allowed on top of that
+READ_ALL_ATTEMPTS = 10  # with 2 % of replies lost, one read in nine is incomplete
 SLOW_ROUND_TRIP = 0.006  # [s] the wire takes 1.6 ms, and a good adapter adds 0.2 ms
 USABLE_SHARE = 0.7  # of a period that a read may take, leaving time to compute and write
-TURN = registers.TICKS_PER_TURN
 
 
 @dataclass
@@ -45,32 +45,31 @@ class BusStatistics:
 def overrun_remedy(port_name: str, statistics: BusStatistics, rate: float) -> str:
     """Why cycles at `rate` [Hz] come late, and what to do."""
     took = f"a read of the servos takes {1000 * statistics.round_trip:.1f} ms"
-    if statistics.round_trip > SLOW_ROUND_TRIP:
-        return (
-            f"{took}, which points to the USB adapter's latency timer: run `echo 1 | sudo tee "
-            f"/sys/bus/usb-serial/devices/{Path(port_name).resolve().name}/latency_timer`, install "
-            "the rule from `so101 doctor --udev-rule`, or use a --rate of "
-            f"{USABLE_SHARE / statistics.round_trip:.0f} or less"
-        )
     if statistics.round_trip * rate > USABLE_SHARE:
-        return f"{took}: use a --rate of {USABLE_SHARE / statistics.round_trip:.0f} or less"
+        slower = f"use a --rate of {USABLE_SHARE / statistics.round_trip:.0f} or less"
+        if statistics.round_trip > SLOW_ROUND_TRIP:
+            return f"{took}, which points to USB latency: {latency_remedy(port_name)}, or {slower}"
+        return f"{took}: {slower}"
     if statistics.missed_replies > 0.01 * statistics.requests:
         return f"{statistics.missed_replies} replies were lost: check the cables and the supply"
     return f"{took}, so the computer is too busy: close other programs, or lower --rate"
 
 
+def latency_remedy(port_name: str) -> str:
+    device = Path(port_name).resolve().name
+    timer = f"/sys/bus/usb-serial/devices/{device if 'tty' in device else 'ttyUSB0'}/latency_timer"
+    return f"write 1 to {timer} (the rule from `so101 doctor --udev-rule` does so for good)"
+
+
 class _Request:
-    """A sync read from `address` to LAST_ADDRESS, and the layout of its replies."""
+    """A sync read from `address` to the last of the readings."""
 
     def __init__(self, ids: bytes, address: int) -> None:
-        self.length = length = LAST_ADDRESS + 1 - address
-        self.size = OVERHEAD + length
-        self.packet = frame(BROADCAST_ID, Instruction.SYNC_READ, bytes((address, length)) + ids)
-        self.heads = [HEADER + bytes((servo_id, length + 2)) for servo_id in ids]
-        self.audits = address <= registers.TORQUE_LIMIT.address
-        # Position, velocity, load, voltage, temperature and alarms are the same last 15 bytes.
-        self.unpack = struct.Struct(f"<{length - 15}x3H2BxB5x").unpack_from
-        self.canary = registers.TORQUE_LIMIT.address - address
+        self.address, self.length = address, kernel.LAST_ADDRESS + 1 - address
+        self.size = OVERHEAD + self.length  # of one reply
+        self.packet = frame(
+            BROADCAST_ID, Instruction.SYNC_READ, bytes((address, self.length)) + ids
+        )
 
 
 class Cycle:
@@ -84,154 +83,141 @@ class Cycle:
         self.silent: list[int] = []  # joints that have stopped answering
         self.rebooted: list[int] = []  # joints whose canary was gone in the last read
         self.canaries: Sequence[int] | None = None  # each TORQUE_LIMIT as it was set
-        self._ids = ids = bytes(calibration.id.tolist())
+        self._was_silent: list[int] = []
+        self._ids = calibration.id.astype(np.uint8)
+        ids, audit = self._ids.tobytes(), registers.TORQUE_LIMIT.address
         self._plain = _Request(ids, registers.PRESENT_POSITION.address)
-        self._spares = [
-            _Request(ids, registers.TORQUE_LIMIT.address - n) for n in range(SPARE_LENGTHS)
-        ]
-        self._spare = 0
+        self._longer = deque(_Request(ids, audit - extra) for extra in range(SPARE_LENGTHS))
         self._missed_at = self._audited_at = -math.inf
         self._patience = LONGEST_WAIT
+        self._misses = np.zeros(JOINT_COUNT, np.int64)  # since each was last heard
 
-        self._step = step = calibration.direction * TICK
+        step, ones = calibration.direction * TICK, np.ones(JOINT_COUNT)
         self._origin = zero_correction - calibration.zero_ticks * step  # the angle at tick 0
-        ones = np.ones(JOINT_COUNT)
-        self._units = np.array([step, step, calibration.direction / 1000, ones / 10, ones, ones])
-        self._lowest, self._highest = calibration.range_min * ones, calibration.range_max * ones
-        middles = (calibration.range_min + calibration.range_max) // 2
-        self._rows = [(middle, 0, 0, 0, 0, 0) for middle in middles.tolist()]
-        self._heard_at = [-math.inf] * JOINT_COUNT
-        self._misses = [0] * JOINT_COUNT
-        self._doubted = [False] * JOINT_COUNT
-        self._pack_goals = struct.Struct("<2B" + "".join("BH" for _ in ids)).pack
-        self._goal_fields = [registers.GOAL_POSITION.address, 2]
-        self._goal_fields += [field for servo_id in ids for field in (servo_id, 0)]
+        self._scale = np.array([self._origin, step, calibration.range_min, calibration.range_max])
+        self._units = np.array([step, step, calibration.direction / 1000, ones / 10, ones])
+        self._samples = np.zeros((kernel.SAMPLE_ROWS, JOINT_COUNT))
+        self._samples[kernel.POSITION] = (calibration.range_min + calibration.range_max + 1) // 2
+        self._samples[kernel.HEARD_AT] = -math.inf
+        self._values, self._alarms = self._samples[: kernel.ALARMS], self._samples[kernel.ALARMS]
+        goals = bytes((registers.GOAL_POSITION.address, 2, *(n for i in ids for n in (i, 0, 0))))
+        self._goals = np.array(list(frame(BROADCAST_ID, Instruction.SYNC_WRITE, goals)), np.uint8)
+
+        nothing = np.frombuffer(bytes(JOINT_COUNT * self._plain.size), np.uint8)  # to compile now
+        kernel.count_intact(nothing, self._ids)
+        kernel.take_samples(nothing, 0.0, self._samples, np.zeros(JOINT_COUNT, np.bool_))
+        kernel.pack_goals(ones, self._scale, self._goals, ones.copy())
 
     def read(self, goal: Vector | None = None, goal_time: float = 0.0) -> Reading:
         """Sample the servos. `goal` is the last one written, or None while torque is off."""
-        self.rebooted = []
-        time, fresh = self._poll()
-        self.silent = []
-        if not all(fresh):
-            time, fresh = self._chase(time, fresh)
+        self._was_silent, self.silent, self.rebooted = self.silent, [], []
+        time, fresh = self.port.now(), np.zeros(JOINT_COUNT, np.bool_)
+        if self._poll(time, fresh) < JOINT_COUNT:
+            self._chase(fresh)
         return self.reading(time, fresh, goal, goal_time)
 
-    def reading(
-        self, time: float, fresh: list[bool], goal: Vector | None, goal_time: float
-    ) -> Reading:
+    def read_all(self) -> Reading:
+        """A reading in which every servo has answered, for an arm whose goals are not ours."""
+        for _ in range(READ_ALL_ATTEMPTS):
+            if (reading := self.read()).fresh.all():
+                return reading
+        raise BusError(
+            f"{joint_names(np.flatnonzero(~reading.fresh))} gave no valid position, so nothing "
+            "was activated; check the cables and the supply, then run `so101 doctor`"
+        )
+
+    def reading(self, time: float, fresh: Mask, goal: Vector | None, goal_time: float) -> Reading:
         """The last good sample of each servo."""
-        table = np.array(self._rows, np.float64).T * self._units
-        position = table[0] + self._origin
+        table = self._values * self._units
+        position, alarms = table[kernel.POSITION] + self._origin, self._alarms.astype(np.uint8)
         if goal is None:
             goal, goal_time = position, time
-        velocity, load, voltage, temperature = table[1].copy(), table[2], table[3], table[4]
-        alarms = table[5].astype(np.uint8)
         return Reading(
-            time, position, goal, goal_time, velocity, load, voltage, temperature, alarms,
-            np.array(fresh),
-        )  # fmt: skip
+            time, position, goal, goal_time, table[1], table[2], table[3], table[4], alarms, fresh
+        )
 
     def write(self, goal: Vector) -> Vector:
-        """Send finite goals; return them as the servos take them: whole ticks, within range."""
-        ticks = self.to_ticks(goal)
-        self._goal_fields[3::2] = map(int, ticks.tolist())
-        data = self._pack_goals(*self._goal_fields)
-        self.port.write(frame(BROADCAST_ID, Instruction.SYNC_WRITE, data))
-        return self.to_radians(ticks)
+        """Send finite goals; return them as the servos take them: whole ticks, within range.
 
-    def to_ticks(self, goal: Vector) -> Vector:
-        ticks = np.rint((goal - self._origin) / self._step)
-        return np.minimum(np.maximum(ticks, self._lowest), self._highest)
+        A servo that stays silent is left out: if it is booting, its joint is falling, and a goal
+        from before would yank it back.
+        """
+        written = np.empty(JOINT_COUNT)
+        kernel.pack_goals(goal, self._scale, self._goals, written)
+        packet = self._goals.tobytes()
+        if self.silent:
+            gone = set(self.silent) & set(self._was_silent)
+            kept = [packet[7 + 3 * j : 10 + 3 * j] for j in range(JOINT_COUNT) if j not in gone]
+            packet = frame(BROADCAST_ID, Instruction.SYNC_WRITE, packet[5:7] + b"".join(kept))
+        self.port.write(packet)
+        return written
 
-    def to_radians(self, ticks: Vector | Integers) -> Vector:
-        return ticks * self._step + self._origin
-
-    def _chase(self, time: float, fresh: list[bool]) -> tuple[float, list[bool]]:
+    def _chase(self, fresh: Mask) -> None:
         """Ask again for servos that are overdue, until they answer or count as silent."""
-        answered = any(fresh)
+        answered = fresh.any()
         for _ in range(SILENT_MISSES):
-            limit = self.port.now() - (SILENCE if answered else BUS_SILENCE)
-            overdue = [j for j in range(JOINT_COUNT) if not fresh[j] and self._heard_at[j] < limit]
-            self.silent = [j for j in overdue if self._misses[j] >= SILENT_MISSES or not any(fresh)]
-            if self.silent or not overdue:
-                break
-            time, again = self._poll()
-            answered = any(again)
-            fresh = [before or now for before, now in zip(fresh, again, strict=True)]
-        return time, fresh
+            age = self.port.now() - self._samples[kernel.HEARD_AT]
+            overdue = ~fresh & (age > (SILENCE if answered else BUS_SILENCE))
+            silent = overdue & (self._misses >= SILENT_MISSES) if fresh.any() else overdue
+            self.silent = np.flatnonzero(silent).tolist()
+            if self.silent or not overdue.any():
+                return
+            answered = np.bool_(self._poll(self.port.now(), fresh))
 
-    def _poll(self) -> tuple[float, list[bool]]:
-        port, time = self.port, self.port.now()
-        request = self._plain
-        if time - self._missed_at < LATE_WINDOW:
-            port.discard_input()
-            request = self._spares[self._spare]
-        elif self.canaries and time - self._audited_at >= AUDIT_PERIOD:
-            request, self._audited_at = self._spares[self._spare], time
-        port.write(request.packet)
+    def _poll(self, time: float, fresh: Mask) -> int:
+        """One sync read. Marks the servos that gave a good sample `fresh`, and counts them."""
+        request, statistics = self._plain, self.statistics
+        troubled = time - self._missed_at < LATE_WINDOW
+        if troubled:
+            self.port.discard_input()
+        if troubled or (self.canaries and time - self._audited_at >= AUDIT_PERIOD):
+            request, self._audited_at = self._longer[0], time
+        self.port.write(request.packet)
         replies = self._collect(request, time)
-        self.statistics.requests += 1
-        if None in replies:
-            self._missed_at = time
-            self._spare = (self._spare + 1) % SPARE_LENGTHS
-        else:
-            took, statistics = port.now() - time, self.statistics
-            statistics.round_trip += (took - statistics.round_trip) / min(statistics.requests, 10)
+        taken = kernel.take_samples(replies, time, self._samples, fresh)
+        statistics.requests += 1
+        if taken == JOINT_COUNT:
+            took = self.port.now() - time
             self._patience = min(max(1.5 * took + 0.002, 0.9 * self._patience), LONGEST_WAIT)
-        fresh = [self._take(joint, request, data, time) for joint, data in enumerate(replies)]
-        if not all(fresh):
-            self.statistics.missed_replies += fresh.count(False)
-            for joint in range(JOINT_COUNT):
-                self._misses[joint] += not fresh[joint] and any(fresh)
-        return time, fresh
+            statistics.round_trip += 0.1 * (took - statistics.round_trip)
+        else:
+            self._missed_at = time
+            self._longer.rotate(-1)
+            statistics.missed_replies += JOINT_COUNT - taken
+        if troubled or taken < JOINT_COUNT:
+            heard = self._samples[kernel.HEARD_AT] == time
+            self._misses = np.where(heard, 0, self._misses + (taken > 0))
+        if self.canaries and request is not self._plain:
+            self._audit(replies.tobytes(), request, self.canaries)
+        return taken
 
-    def _collect(self, request: _Request, asked_at: float) -> Sequence[bytes | None]:
-        """Each servo's data bytes, or None."""
+    def _collect(self, request: _Request, asked_at: float) -> kernel.Bytes:
+        """A frame for each servo, in order; zeros where no intact one came."""
         port, size = self.port, request.size
         total, deadline = JOINT_COUNT * size, asked_at + self._patience
         stream = port.read(total, self._patience)
         if not stream:  # the adapter or the host is slow, rather than one servo
             deadline = asked_at + LONGEST_WAIT
             stream = port.read(total, max(deadline - port.now(), 0.0))
-        if len(stream) == total:
-            frames = [stream[start : start + size] for start in range(0, total, size)]
-            # The header's two 0xFF and a checksum that is right leave this in the low byte.
-            sums = [sum(reply) & 0xFF for reply in frames]
-            if sums == [0xFD] * JOINT_COUNT and [reply[:4] for reply in frames] == request.heads:
-                return [reply[5:] for reply in frames]
+        replies = np.frombuffer(stream, np.uint8)
+        if len(stream) == total and kernel.count_intact(replies, self._ids) == JOINT_COUNT:
+            return replies
         found: dict[int, bytes] = {}
-        tail = b""
+        ids, tail = self._ids.tolist(), b""
         while stream:
             packets, tail = parse(tail + stream, request.length)
-            found.update((packet.id, packet.data) for packet in packets)
-            wanted = size * sum(servo_id not in found for servo_id in self._ids) - len(tail)
+            found |= {packet.id: frame(*packet) for packet in packets}
+            wanted = size * sum(servo_id not in found for servo_id in ids) - len(tail)
             left = deadline - port.now()
-            if self._ids[-1] in found or wanted <= 0 or left < -LONGEST_WAIT:
+            if ids[-1] in found or wanted <= 0 or left < -LONGEST_WAIT:
                 break
             stream = port.read(wanted, max(left, 0.0))
-        return [found.get(servo_id) for servo_id in self._ids]
+        return np.frombuffer(b"".join(found.get(i, bytes(size)) for i in ids), np.uint8)
 
-    def _take(self, joint: int, request: _Request, data: bytes | None, time: float) -> bool:
-        """Keep a reply's values, unless there are none or they are impossible."""
-        if data is None:
-            return False
-        ticks, speed, load, voltage, temperature, alarms = request.unpack(data)
-        last, elapsed = self._rows[joint][0], time - self._heard_at[joint]
-        # Signed by hand, and counted on from the last sample so that the 4095/0 seam is no jump.
-        change = ((0x8000 - ticks if ticks & 0x8000 else ticks) - last + TURN // 2) % TURN
-        change -= TURN // 2
-        if abs(change) > TOP_SPEED * elapsed + JUMP_TICKS and not self._doubted[joint]:
-            self._doubted[joint] = True  # one damaged frame in 256 has a checksum that fits
-            return False
-        if speed & 0x7FFF > TOP_SPEED:  # a servo that differences across the seam
-            speed = self._rows[joint][1]
-        elif speed & 0x8000:
-            speed = 0x8000 - speed
-        load = -(load & 0x3FF) if load & 0x400 else load & 0x3FF
-        self._rows[joint] = (last + change, speed, load, voltage, temperature, alarms)
-        self._heard_at[joint], self._misses[joint], self._doubted[joint] = time, 0, False
-        if request.audits and self.canaries:
-            canary = data[request.canary] | data[request.canary + 1] << 8
-            if canary != self.canaries[joint]:
+    def _audit(self, replies: bytes, request: _Request, canaries: Sequence[int]) -> None:
+        offset = OVERHEAD - 1 + registers.TORQUE_LIMIT.address - request.address
+        for joint, canary in enumerate(canaries):
+            start = joint * request.size
+            found = replies[start + offset] | replies[start + offset + 1] << 8
+            if replies[start] and found != canary:
                 self.rebooted.append(joint)
-        return True

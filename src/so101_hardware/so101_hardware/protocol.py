@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 HEADER = b"\xff\xff"
 BROADCAST_ID = 0xFE
+LAST_ID = 253
 OVERHEAD = 6  # bytes of a frame that are not data
 MAX_PACKET = 250  # bytes; the cap in Feetech's SDK
 BAUD_RATES = (1_000_000, 500_000, 250_000, 128_000, 115_200, 76_800, 57_600, 38_400)  # by code
@@ -39,6 +40,11 @@ class Packet(NamedTuple):
     id: int
     code: int
     data: bytes
+
+
+def wire_time(count: int, baud_rate: int = BAUD_RATES[0]) -> float:
+    """[s] that `count` bytes take, each with its start and stop bit."""
+    return 10 * count / baud_rate
 
 
 def checksum(body: bytes) -> int:

@@ -8,6 +8,7 @@ STS3215 = 777  # the model number of every voltage and gear variant
 TICKS_PER_TURN = 4096
 TABLE_SIZE = 87
 FULL_DUTY = 1000  # loads and torque limits count in 0.1 %
+DUTY_PER_TICK = 0.25  # [0.1 %] per tick of gap and count of P, in a re-creation of the firmware
 MULTI_TURN_FEEDBACK = 0x10  # a bit of PHASE
 POSITION_MODE = 0
 

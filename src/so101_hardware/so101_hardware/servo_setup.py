@@ -1,7 +1,9 @@
 """Servo registers for a run, written without wearing the EEPROM; and letting go."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 
+from so101_description.errors import So101Error
 from so101_description.joints import GRIPPER, JOINT_NAMES
 from so101_description.profile import LEROBOT_SETTINGS, ServoSettings
 from so101_hardware import registers
@@ -10,11 +12,18 @@ from so101_hardware.registers import Register
 
 SPEED_IN_TICKS = 0x0C  # bits of PHASE: speeds count in ticks/s, and a speed cap of 0 means none
 JAW_TORQUE_LIMIT = 500  # [0.1 %] as LeRobot caps the gripper
+PROBE_DUTY, PROBE_TIME = 120, 0.1  # [0.1 %]; [s] dead time, and the firmware ramp's slow start
 LEROBOT_JAW = {
     registers.MAX_TORQUE: JAW_TORQUE_LIMIT,
     registers.PROTECTION_CURRENT: 250,
     registers.OVERLOAD_TORQUE: 25,
 }
+
+
+def check_settings(settings: ServoSettings) -> None:
+    for name, value in asdict(settings).items():
+        if not isinstance(value, int) or not 0 <= value <= 254:
+            raise So101Error(f"the servo setting {name} is {value}; give a whole number to 254")
 
 
 def wanted_registers(joint: int, table: bytearray, settings: ServoSettings) -> dict[Register, int]:
@@ -54,17 +63,38 @@ def configure(bus: Bus, servo_id: int, joint: int, settings: ServoSettings) -> b
     return table
 
 
-def counted_turns(bus: Bus, servo_id: int) -> int:
-    """How often a configured servo has crossed the 4095/0 seam since power-up, with sign.
+def would_unwind(bus: Bus, servo_id: int, p_gain: int) -> bool:
+    """Whether a limp, configured servo would spin a whole turn at its first goal.
 
-    It would unwind those turns at its first goal, although its reading hides them.
+    It does if it was turned across the 4095/0 seam since power-up: it counts that turn, although
+    its reading hides it. So this gives it its own position as a goal, with too little torque to
+    move a degree, and sees whether it drives harder than the gap explains. It is left limp.
     """
-    phase = bus.read(servo_id, registers.PHASE)
-    bus.write(servo_id, registers.PHASE, phase | registers.MULTI_TURN_FEEDBACK)
+    torque_limit = bus.read(servo_id, registers.TORQUE_LIMIT)
+    goal = bus.read(servo_id, registers.PRESENT_POSITION)
+    bus.write(servo_id, registers.TORQUE_LIMIT, PROBE_DUTY)
     try:
-        return bus.read(servo_id, registers.PRESENT_POSITION) // registers.TICKS_PER_TURN
+        bus.write(servo_id, registers.GOAL_POSITION, goal)
+        bus.write(servo_id, registers.TORQUE_ENABLE, 1)
+        end = bus.port.now() + PROBE_TIME
+        while bus.port.now() < end:
+            bus.port.sleep_until(bus.port.now() + PROBE_TIME / 20)
+            duty = abs(bus.read(servo_id, registers.PRESENT_LOAD))
+            gap = abs(bus.read(servo_id, registers.PRESENT_POSITION) - goal)
+            gap = min(gap, registers.TICKS_PER_TURN - gap)
+            if duty - registers.DUTY_PER_TICK * p_gain * gap > PROBE_DUTY / 2:
+                return True
+        return False
     finally:
-        bus.write(servo_id, registers.PHASE, phase)
+        bus.write(servo_id, registers.TORQUE_ENABLE, 0)
+        bus.write(servo_id, registers.TORQUE_LIMIT, torque_limit)
+
+
+def power_on(bus: Bus, servo_id: int, goal_ticks: int) -> None:
+    """Make sure of a servo's torque, without ever enabling it on an earlier program's goal."""
+    if not bus.read(servo_id, registers.TORQUE_ENABLE):
+        bus.write(servo_id, registers.GOAL_POSITION, goal_ticks)
+        bus.write(servo_id, registers.TORQUE_ENABLE, 1)
 
 
 def release_servos(bus: Bus, ids: Sequence[int]) -> None:

@@ -1,17 +1,24 @@
 """What the six servos say about themselves, and what in that forbids running the arm."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from so101_description.joints import JOINT_NAMES
+from so101_description.joints import JOINT_NAMES, Mask
 from so101_hardware import registers
 from so101_hardware.bus import Bus, BusError
-from so101_hardware.calibration import Calibration, CalibrationError, Integers, parse_calibration
+from so101_hardware.calibration import (
+    LAST_TICK,
+    Calibration,
+    CalibrationError,
+    Integers,
+    parse_calibration,
+)
 from so101_hardware.protocol import Alarm
 from so101_hardware.registers import Register
 
 DEFAULT_IDS = (1, 2, 3, 4, 5, 6)
+LIKELY_GAP = 200  # [tick] a servo that was really after a goal this far off would show a load
 CALIBRATION_REGISTERS = {
     "homing_offset": registers.HOMING_OFFSET,
     "range_min": registers.MIN_POSITION,
@@ -44,18 +51,33 @@ class Survey:
         return float(np.median(self[registers.PRESENT_VOLTAGE])) / 10
 
     @property
+    def driving(self) -> Mask:
+        """The servos that hold a goal. Some power up enabled, but idle until their first one."""
+        near = np.abs(self[registers.GOAL_POSITION] - self[registers.PRESENT_POSITION]) < LIKELY_GAP
+        positioning = self[registers.OPERATING_MODE] == registers.POSITION_MODE
+        loaded = self[registers.PRESENT_LOAD] != 0
+        return (self[registers.TORQUE_ENABLE] == 1) & positioning & (near | loaded)
+
+    @property
     def firmware(self) -> list[str]:
         versions = zip(self[registers.FIRMWARE_MAJOR], self[registers.FIRMWARE_MINOR], strict=True)
         return [f"{major}.{minor}" for major, minor in versions]
 
+    def raw_calibration(self) -> Calibration:
+        """The offsets and ranges that the servos hold, whether or not they make sense."""
+        ids = np.array(self.ids)
+        columns = {key: self[register] for key, register in CALIBRATION_REGISTERS.items()}
+        source = f"stored in the servos on {self.port_name}"
+        return Calibration(ids, np.zeros_like(ids), **columns, source=source)
+
     def stored_calibration(self) -> Calibration:
         """The calibration that the servos hold. Raises if they were never calibrated."""
-        content = {
-            name: {"id": servo_id, "drive_mode": 0}
-            | {key: register.of(table) for key, register in CALIBRATION_REGISTERS.items()}
-            for name, servo_id, table in zip(JOINT_NAMES, self.ids, self.tables, strict=True)
-        }
-        return parse_calibration(content, f"stored in the servos on {self.port_name}")
+        raw = self.raw_calibration()
+        if not raw.range_min.any() and (raw.range_max == LAST_TICK).all():
+            raise CalibrationError(
+                f"the arm on {self.port_name} has never been calibrated; run `so101 calibrate`"
+            )
+        return parse_calibration(raw.to_dict(), raw.source)
 
     def check(self, calibration: Calibration | None = None) -> None:
         """Raise the first problem with the servos, or with their match to `calibration`."""
@@ -143,7 +165,9 @@ def alarm_text(joint: int, bits: int) -> str:
     return f"{JOINT_NAMES[joint]}'s servo raises its {alarm_names(bits)} alarm: {remedy}"
 
 
-def _names(joints: Sequence[bool] | np.ndarray) -> str:
-    if all(joints):
-        return "the servos"
-    return ", ".join(name for name, chosen in zip(JOINT_NAMES, joints, strict=True) if chosen)
+def joint_names(joints: Iterable[int]) -> str:
+    return ", ".join(JOINT_NAMES[joint] for joint in joints)
+
+
+def _names(chosen: Mask) -> str:
+    return "the servos" if chosen.all() else joint_names(np.flatnonzero(chosen))

@@ -8,8 +8,9 @@ from so101_description.profile import HIGH_VOLTAGE, STOCK_P, Profile
 from so101_description.reading import Reading
 from so101_hardware.guard.carrying import Carrying
 from so101_hardware.guard.limits import GuardLimits
+from so101_hardware.registers import DUTY_PER_TICK, FULL_DUTY
 
-FULL_DUTY_GAP = 4000 * TICK  # [rad] at P = 1: the firmware's duty is 0.1 % × P × ticks / 4
+FULL_DUTY_GAP = FULL_DUTY / DUTY_PER_TICK * TICK  # [rad] at P = 1
 RATED_TORQUES = (1.9, 2.9)  # [N m] at stall, of the 7.4 V and 12 V servos
 RATED_DUTY = 0.555  # where the 7.4 V and the reference servo reach those torques
 MOST_DUTY = 0.75  # even against gravity; overload protection trips at 0.8

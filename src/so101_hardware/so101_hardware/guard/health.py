@@ -8,11 +8,10 @@ from so101_description.joints import GRIPPER, JOINT_NAMES
 from so101_description.reading import Reading
 from so101_hardware.guard.carrying import STILL_SPEED
 from so101_hardware.guard.envelope import Envelope
-from so101_hardware.guard.limits import GuardLimits
+from so101_hardware.guard.limits import WARM_MARGIN_C, GuardLimits
 from so101_hardware.protocol import Alarm
 from so101_hardware.survey import alarm_text
 
-WARM_MARGIN_C = 3.0  # this far under the limit the arm stops working, but may still park
 NOISY_TIME = 0.25  # [s] voltage and temperature readings spike while a motor runs
 ALARM_TIME = 0.03  # [s] two looks
 OVERSPEED_FACTOR, OVERSPEED_MARGIN, OVERSPEED_TIME = 1.25, 1.0, 0.1  # -, [rad/s], [s]

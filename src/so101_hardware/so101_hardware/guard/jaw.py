@@ -8,6 +8,8 @@ from so101_hardware.guard.carrying import STILL_SPEED
 
 BELOW_OVERLOAD = 0.8  # of the servo's overload threshold: the most effort that can be asked for
 BACK_OFF_AT, BACK_OFF = 0.92, 0.9  # of that threshold; the factor on the cap each time
+BURST, BURST_TIME = 2.5, 0.1  # times the cap, for [s], so that a free jaw can accelerate
+STRAINING = 0.9  # of the cap
 SQUEEZE_SHARE = 0.75  # of the cap: more than dead band and friction take
 LEAST_SQUEEZE = 0.05  # [rad] of gap; a lower cap would mistake friction for an object
 MOST_SQUEEZE = 0.06  # [rad] of gap that counts as squeezing, however high the cap
@@ -16,29 +18,35 @@ SQUEEZE_TIME = 0.15  # [s]
 
 
 class Jaw:
-    def __init__(self, duty_gap: float, closed: float, effort: float) -> None:
+    def __init__(self, duty_gap: float, lead: float, closed: float, effort: float) -> None:
         self.effort = effort  # duty, 0 to 1
+        self.may_burst = True
         self.overload = 0.25  # the servo's threshold, as a duty; LeRobot's value until it is read
         self.holds_object = False
-        self._duty_gap, self._closed = duty_gap, closed
-        self._trim = 1.0
-        self._free_at = -math.inf
+        self._duty_gap, self._lead, self._closed = duty_gap, lead, closed
+        self._trim, self._bursting = 1.0, False
+        self._free_at = self._relaxed_at = -math.inf
 
-    @property
-    def reach(self) -> float:
-        """The largest gap [rad] of a jaw at rest."""
-        return self._trim * min(self.effort, BELOW_OVERLOAD * self.overload) * self._duty_gap
-
-    def observe(self, reading: Reading) -> None:
-        position = reading.position[GRIPPER]
-        still = abs(reading.velocity[GRIPPER]) <= STILL_SPEED
+    def observe(self, reading: Reading) -> float:
+        """Take a reading. Returns the largest gap [rad] that the jaw may now have at rest."""
+        position, speed = float(reading.position[GRIPPER]), abs(float(reading.velocity[GRIPPER]))
+        gap = float(reading.goal[GRIPPER]) - position
+        still = speed <= STILL_SPEED
         # The duty per gap is known only from a re-creation of the firmware, so trust the servo.
-        if still and abs(reading.load[GRIPPER]) > BACK_OFF_AT * self.overload:
-            self._trim *= BACK_OFF
-        elif not still:
+        if not still:
             self._trim = 1.0
-        firm = self._trim * min(max(SQUEEZE_SHARE * self.reach, LEAST_SQUEEZE), MOST_SQUEEZE)
-        squeezing = position - reading.goal[GRIPPER] >= firm and position > self._closed + THINNEST
+        elif not self._bursting and abs(reading.load[GRIPPER]) > BACK_OFF_AT * self.overload:
+            self._trim *= BACK_OFF
+        cap = min(self.effort, BELOW_OVERLOAD * self.overload) * self._duty_gap
+
+        firm = self._trim * min(max(SQUEEZE_SHARE * cap, LEAST_SQUEEZE), MOST_SQUEEZE)
+        squeezing = -gap >= firm and position > self._closed + THINNEST
         if not (squeezing and (still or self.holds_object)):
             self._free_at = reading.time
         self.holds_object = reading.time - self._free_at >= SQUEEZE_TIME
+
+        cap *= self._trim
+        if abs(gap) - self._lead * speed < STRAINING * cap:
+            self._relaxed_at = reading.time
+        self._bursting = self.may_burst and reading.time - self._relaxed_at < BURST_TIME
+        return BURST * cap if self._bursting else cap

@@ -5,6 +5,8 @@ from dataclasses import dataclass, fields
 
 from so101_description.errors import So101Error
 
+WARM_MARGIN_C = 3.0  # this far under `temperature_c` the arm stops working, but may still park
+
 
 class GuardError(So101Error):
     """The guard refuses a limit, or refuses to start."""

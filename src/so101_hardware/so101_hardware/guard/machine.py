@@ -61,6 +61,7 @@ class Guard:
         self.limits, self.joint_limits = limits, joint_limits
         self.state, self.reason, self.powered = State.OFF, "", False
         self.grasping = False  # set by whoever grips too lightly for the guard to notice
+        self.parks_with_object = False  # set when a person has asked for it
         self.speed_scale = 1.0
         self.force_budget: float | None = None
         model = ArmModel()
@@ -68,12 +69,13 @@ class Guard:
         self._carrying = Carrying(profile, model)
         self._envelope = Envelope(profile, joint_limits, limits, model, self._carrying)
         self._health = Health(limits, self._envelope)
-        self.jaw = Jaw(self._envelope.duty_gap, joint_limits.lower[GRIPPER], limits.jaw_effort)
+        jaw_lead, closed = self._carrying.lead[GRIPPER], joint_limits.lower[GRIPPER]
+        self.jaw = Jaw(self._envelope.duty_gap, jaw_lead, closed, limits.jaw_effort)
         self._reading = reading
         self._recent: deque[Reading] = deque(maxlen=STILL_SAMPLES)
         self._home = self._held = self._asked = self._allowed = reading.position
         self._parking: Parking | None = None
-        self._soft = self._keeps_grip = False
+        self._soft = False
         self._lost = np.zeros(JOINT_COUNT, np.bool_)
         self._unwell = ""
         self._goal_at = self._permit_at = self._looked_at = -math.inf
@@ -189,10 +191,10 @@ class Guard:
             self._carrying.fit(until=math.inf)
         self.force_budget = force_budget
 
-    def set_jaw_effort(self, effort: float) -> None:
-        """Cap the jaw's duty. The cap also stays under the servo's overload threshold."""
+    def set_jaw_effort(self, effort: float | None) -> None:
+        """Cap the jaw's duty, with no bursts; None restores the limits' own cap."""
         require_positive("jaw effort", effort)
-        self.jaw.effort = effort
+        self.jaw.effort, self.jaw.may_burst = effort or self.limits.jaw_effort, effort is None
 
     def hold(self, reason: str) -> None:
         """Keep the arm where it is, until a good goal comes."""
@@ -221,22 +223,20 @@ class Guard:
             self.state = State.HOLDING if self.powered else State.OFF
             self.reason = "the fault was reset" if self.powered else ""
 
-    def park(self, force: bool = False) -> None:
-        """Start back to the folded pose, or hold and say why. `force` takes an object along."""
+    def park(self) -> None:
+        """Start back to the folded pose, or hold and say why not."""
         if self.state in (State.OFF, State.PARKING, State.FAULT):
             return
         self.hold("about to park")
-        if self.object_in_jaw and not force:
+        if self.object_in_jaw and not self.parks_with_object:
             self.hold("the jaw holds an object, so the arm does not park by itself")
             return
-        start, home = self._reading.position, self._home.copy()
-        if self.object_in_jaw:
-            home[GRIPPER] = start[GRIPPER]
-        route = find_route(self._clearance, start, home)
+        self._carrying.fit(until=math.inf)
+        route = find_route(self._clearance, self._reading.position, self._home)
         if isinstance(route, Contact):
             self.hold(f"there is no clear way back to the folded pose: {route}")
             return
-        self._parking, self._keeps_grip = Parking(route, self._carrying), self.object_in_jaw
+        self._parking = Parking(route, self._carrying)
         self.state, self.reason = State.PARKING, ""
 
     def stop(self) -> None:
@@ -263,9 +263,8 @@ class Guard:
     def _look(self, reading: Reading) -> None:
         self._looked_at = reading.time
         self._recent.append(reading)
-        self.jaw.observe(reading)
-        self._envelope.adapt(reading.position, self.jaw.reach)
-        if self.state.moving and self.force_budget is None:
+        self._envelope.adapt(reading.position, self.jaw.observe(reading))
+        if self.force_budget is None and not self._soft:
             self._carrying.add(reading)
         trouble = self._health.check(reading, driven=self.state.moving)
         self._unwell = trouble.reason if trouble else ""
@@ -289,14 +288,14 @@ class Guard:
     def _park_step(self, parking: Parking, dt: float) -> Vector | None:
         reading = self._reading
         goal = parking.goal(reading, dt, self.limits.speed * self.speed_scale)
-        if self._keeps_grip:
+        if self.parks_with_object:
             goal[GRIPPER] = self._held[GRIPPER]
-        if (parking.done or parking.stalled) and is_folded(reading.position):
+        if parking.done or (parking.stalled and is_folded(reading.position)):
             self.stop()
-        elif parking.done or parking.stalled:
-            joint = parking.stalled or "the arm"
-            self.fault(f"{joint} stalled while parking: clear what blocks it", yielding=True)
-        elif self.object_in_jaw and not self._keeps_grip:
+        elif parking.stalled:
+            reason = f"{parking.stalled} stalled while parking: clear what blocks it"
+            self.fault(reason, yielding=True)
+        elif self.object_in_jaw and not self.parks_with_object:
             self.hold("the jaw has closed on an object, so the arm does not park by itself")
         elif not self.speed_scale:
             self.hold("the speed is scaled to zero, so the arm does not park")
