@@ -23,3 +23,8 @@ def score(position: Matrix, target: Matrix) -> Score:
 def score_log(log: Log) -> Score:
     """The readings against the target. Only a simulation also knows the true angle."""
     return score(log.column("position"), log.column("target"))
+
+
+def chatter_mrad(goal: Matrix) -> float:
+    """The RMS second difference of the arm joints' goals, from one cycle to the next."""
+    return 1000.0 * float(np.sqrt(np.mean(np.diff(goal[:, ARM], 2, axis=0) ** 2)))

@@ -78,7 +78,7 @@ def open_session(
         )
         stack.pop_all()
         stack.enter_context(arm)
-        control = Controller(controller, arm.profile, arm.limits, period, gains)
+        control = Controller(controller, arm.profile, arm.limits, period, gains, scene, line.now)
         session = Session(arm, control, scene, _confirm if ask and isinstance(port, str) else None)
         stack.enter_context(session.interrupts.installed())
         gc.freeze()  # a full collection of all that was imported takes several periods

@@ -1,6 +1,7 @@
 """The step that joins the estimator and a law."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from time import perf_counter
 
 from so101_controllers.laws import law_class
 from so101_controllers.laws.base import LawContext
@@ -9,6 +10,7 @@ from so101_description.joints import JointLimits, Vector
 from so101_description.model import ArmModel
 from so101_description.profile import Profile
 from so101_description.reading import Reading
+from so101_description.scene import Scene
 from so101_estimation.estimate import Estimate
 from so101_estimation.estimator import Estimator
 
@@ -25,8 +27,10 @@ class Controller:
         limits: JointLimits,
         period: float,
         gains: Mapping[str, float] | None = None,
+        scene: Scene | None = None,
+        clock: Callable[[], float] = perf_counter,
     ) -> None:
-        self.context = LawContext(profile, ArmModel(), limits, period)
+        self.context = LawContext(profile, ArmModel(), limits, period, scene, clock)
         self.use(name, gains)
         self.estimator = Estimator(profile, limits)
 

@@ -8,7 +8,13 @@ from so101_description.errors import So101Error
 # Name to "module:Class". A law is imported only when it is chosen.
 LAWS = {
     "direct": "direct:Direct",
+    "lead": "lead:Lead",
+    "pi": "pi:Pi",
+    "pi_fitted": "pi:FittedPi",
+    "pid": "pid:Pid",
     "pd": "pd:Pd",
+    "computed_torque": "computed_torque:ComputedTorque",
+    "lqr": "lqr:Lqr",
 }
 
 

@@ -1,8 +1,9 @@
 """What every control law is given, and what it must answer."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
+from time import perf_counter
 from typing import Any, ClassVar, Self
 
 from so101_controllers.targets import Target
@@ -10,6 +11,7 @@ from so101_description.errors import So101Error
 from so101_description.joints import JointLimits, Vector
 from so101_description.model import ArmModel
 from so101_description.profile import Profile, ServoSettings
+from so101_description.scene import Scene
 from so101_estimation.estimate import Estimate
 
 
@@ -47,12 +49,16 @@ class LawContext:
     model: ArmModel  # the bare arm, without payload
     limits: JointLimits
     period: float  # [s]
+    scene: Scene | None = None  # what to keep clear of; None: not even a table
+    # [s] for a law that times itself. A lock-step port's clock stands still while it computes.
+    clock: Callable[[], float] = perf_counter
 
 
 class Law(ABC):
     """Turns an estimate and a target into the next goal. Any compiling happens in `__init__`."""
 
     settings: ClassVar[ServoSettings] = ServoSettings()  # what it needs of the servos
+    avoids_obstacles: ClassVar[bool] = False  # whether it leaves a target that hits the scene
     gains: Gains = Gains()  # the defaults; assign other gains at any time
 
     def __init__(self, context: LawContext) -> None:

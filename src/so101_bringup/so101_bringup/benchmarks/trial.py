@@ -1,0 +1,112 @@
+"""One controller, one virtual arm, one path: run it in lock-step and score the true angle."""
+
+from collections.abc import Mapping
+from time import thread_time
+from typing import NamedTuple
+
+import numpy as np
+
+from so101_bringup.loop import Session
+from so101_bringup.pacing import period_of
+from so101_bringup.scoring import chatter_mrad, score
+from so101_controllers.controller import Controller
+from so101_controllers.laws import law_class
+from so101_controllers.sampled_target import SampledTarget
+from so101_controllers.targets import Target
+from so101_description.joints import Matrix, Vector
+from so101_description.model import ArmModel
+from so101_description.profile import Profile
+from so101_description.reading import Reading
+from so101_description.scene import Scene
+from so101_estimation.estimate import Estimate
+from so101_hardware.arm import Arm
+from so101_hardware.virtual import LockStepPort, VirtualArm
+
+
+class TrialScore(NamedTuple):
+    """Errors are of the true angle, over the five arm joints."""
+
+    rms_mrad: float
+    max_mrad: float
+    tool_rms_mm: float
+    chatter_mrad: float  # see `scoring.chatter_mrad`
+    step_ms: float  # the median CPU time of estimator and law; the one figure that is not seeded
+
+
+class Trial(NamedTuple):
+    """A row for each cycle, from the path's time 0 on."""
+
+    time: Vector
+    target: Matrix
+    position: Matrix  # true
+    goal: Matrix  # as written
+    step_time: Vector  # [s]
+
+    def score(self) -> TrialScore:
+        tool = ArmModel().tool_position
+        misses = [tool(q) - tool(aim) for q, aim in zip(self.position, self.target, strict=True)]
+        return TrialScore(
+            *score(self.position, self.target),
+            tool_rms_mm=1000.0 * float(np.sqrt(np.square(misses).sum(axis=1).mean())),
+            chatter_mrad=chatter_mrad(self.goal),
+            step_ms=1000.0 * float(np.median(self.step_time)),
+        )
+
+
+def run_trial(
+    controller: str,
+    virtual: VirtualArm,
+    path: Target,
+    profile: Profile | None = None,
+    rate: float = 100.0,
+    gains: Mapping[str, float] | None = None,
+    scene: Scene | None = None,
+) -> Trial:
+    """Move a fresh arm to the path's start and follow the path, through driver and guard.
+
+    `profile` is what the controller is told (None: the stock one). The arm is not parked.
+
+    Raises:
+        StoppedError: the guard stopped the run.
+    """
+    port, settings = LockStepPort(virtual), law_class(controller).settings
+    with Arm(port, virtual.calibration, profile, settings, scene=scene) as arm:
+        control = _Timed(
+            controller, arm.profile, arm.limits, period_of(rate), gains, scene, port.now
+        )
+        session = Session(arm, control, scene)
+        positions: list[Vector] = []
+        step_times: list[float] = []
+
+        def watch(estimate: Estimate, wanted: Vector, time: float) -> None:
+            # The arm has moved on while its reading crossed the wire.
+            truth = virtual.truth()
+            positions.append(truth.position - (truth.time - estimate.time) * truth.velocity)
+
+        def goal(estimate: Estimate, target: Target, time: float) -> Vector:
+            began = thread_time()
+            answer = untimed(estimate, target, time)
+            step_times.append(control.observing + thread_time() - began)
+            return answer
+
+        session.observers.append(watch)
+        untimed, control.law.goal = control.law.goal, goal  # type: ignore[method-assign]
+        run = session.track(path, path.unsmoothed if isinstance(path, SampledTarget) else None)
+    log, rows = run.log, slice(-run.cycles, None)
+    return Trial(
+        log.time - log.time[0],
+        log.column("target"),
+        np.array(positions[rows]),
+        log.column("goal"),
+        np.array(step_times[rows]),
+    )
+
+
+class _Timed(Controller):
+    observing = 0.0  # [s] of CPU that the latest estimate took
+
+    def observe(self, reading: Reading) -> Estimate:
+        began = thread_time()
+        estimate = super().observe(reading)
+        self.observing = thread_time() - began
+        return estimate

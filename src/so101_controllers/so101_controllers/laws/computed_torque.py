@@ -1,0 +1,34 @@
+"""Computed torque: the inverse dynamics at the arm's own state, for a chosen acceleration."""
+
+from dataclasses import dataclass
+
+from so101_controllers.feedforward import cancelled_disturbance, motion_torque
+from so101_controllers.laws.base import gain
+from so101_controllers.laws.torque import TorqueGains, TorqueLaw, Tracking
+from so101_controllers.targets import Setpoint
+from so101_description.joints import Vector
+from so101_estimation.estimate import Estimate
+
+# Of the loop rate: a sampled loop that asks for more than this rings.
+FASTEST_SHARE = 0.5
+
+
+@dataclass(frozen=True)
+class ComputedTorqueGains(TorqueGains):
+    frequency: float = gain(26.0, 1.0, 80.0, "[rad/s] Natural frequency of every joint's error")
+    damping_ratio: float = gain(0.9, 0.2, 3.0, "Of every joint's error")
+
+
+class ComputedTorque(TorqueLaw):
+    """Every joint's error obeys e'' + 2 ζ ω e' + ω² e = 0, whatever the pose and the payload."""
+
+    gains: ComputedTorqueGains = ComputedTorqueGains()
+
+    def torque(self, estimate: Estimate, tracking: Tracking) -> Vector:
+        period, (wanted, error, speed_error) = self.context.period, tracking
+        frequency = min(self.gains.frequency, FASTEST_SHARE / period)
+        correction = frequency * (frequency * error + 2.0 * self.gains.damping_ratio * speed_error)
+        motion = Setpoint(
+            estimate.position_ahead, estimate.velocity_ahead, wanted.acceleration + correction
+        ).shifted(0.5 * period)
+        return motion_torque(self.context, estimate, motion) - cancelled_disturbance(estimate)

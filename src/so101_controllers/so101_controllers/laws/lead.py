@@ -1,0 +1,15 @@
+"""The simplest improvement on `direct`."""
+
+from so101_controllers.feedforward import setpoint_ahead
+from so101_controllers.laws.base import Law
+from so101_controllers.targets import Target
+from so101_description.joints import Vector
+from so101_estimation.estimate import Estimate
+
+
+class Lead(Law):
+    """The goal is the target, one dead time and half a period ahead. The lag and the sag remain."""
+
+    def goal(self, estimate: Estimate, target: Target, time: float) -> Vector:
+        dead_time = self.context.profile.joints.dead_time
+        return setpoint_ahead(target, time + 0.5 * self.context.period, dead_time).position

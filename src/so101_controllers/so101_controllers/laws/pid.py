@@ -1,0 +1,52 @@
+"""PID on top of the feedforward. Its integral stands in for the estimator's disturbance."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from so101_controllers.feedforward import motion_torque
+from so101_controllers.integral import Integral
+from so101_controllers.laws.base import LawContext, gain
+from so101_controllers.laws.torque import TorqueGains, TorqueLaw, Tracking
+from so101_controllers.targets import Target
+from so101_description.joints import TICK, Vector
+from so101_estimation.estimate import Estimate
+
+LARGEST_ERROR = 0.02  # [rad] integrated; more is a move under way, not a steady load
+
+
+@dataclass(frozen=True)
+class PidGains(TorqueGains):
+    stiffness: float = gain(2.0, 0.0, 8.0, "Position gain, as a multiple of the servo's own")
+    integral: float = gain(8.0, 0.0, 60.0, "[1/s] Gap per integrated error")
+    damping: float = gain(0.02, 0.0, 0.2, "[s] Gap per measured speed")
+
+
+class Pid(TorqueLaw):
+    """The derivative acts on the measurement, so a jump of the target does not kick.
+
+    What that damping takes from a wanted motion is fed forward, like the servo's own.
+    """
+
+    gains: PidGains = PidGains()
+
+    def __init__(self, context: LawContext) -> None:
+        super().__init__(context)
+        self._integral = Integral(context)
+
+    def reset(self) -> None:
+        super().reset()
+        self._integral.reset()
+
+    def torque(self, estimate: Estimate, tracking: Tracking) -> Vector:
+        gains, (wanted, error, _) = self.gains, tracking
+        # A stuck joint cannot answer a fraction of a tick, and integrating that would make it hunt.
+        felt = np.clip(error, -LARGEST_ERROR, LARGEST_ERROR)
+        felt[np.abs(error) + np.abs(wanted.velocity) < gains.tolerance + 1.5 * TICK] = 0.0
+        gap = gains.stiffness * error - gains.damping * estimate.velocity_ahead
+        gap += self._integral.advance(gains.integral * felt, estimate.reading)
+        gap += gains.damping * wanted.shifted(-0.5 * self.context.period).velocity
+        return motion_torque(self.context, estimate, wanted) + estimate.joints.stiffness * gap
+
+    def goal(self, estimate: Estimate, target: Target, time: float) -> Vector:
+        return self._integral.asking(super().goal(estimate, target, time))

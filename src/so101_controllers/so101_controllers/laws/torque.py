@@ -1,0 +1,61 @@
+"""The frame of a law that decides a torque. Friction, dead band and dead time are met here."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from so101_controllers.feedforward import goal_for, setpoint_ahead, with_friction
+from so101_controllers.laws.base import Gains, Law, LawContext, gain
+from so101_controllers.resting import Rest
+from so101_controllers.targets import Setpoint, Target
+from so101_description.joints import TICK, Vector
+from so101_estimation.estimate import Estimate
+
+
+@dataclass(frozen=True)
+class TorqueGains(Gains):
+    slide_speed: float = gain(0.02, 0.002, 0.5, "[rad/s] Friction is fully met above this speed")
+    approach_rate: float = gain(10.0, 0.0, 40.0, "[1/s] How strongly an error asks for sliding")
+    tolerance: float = gain(0.0007, 0.0, 0.02, "[rad] An error this small is left alone at rest")
+
+
+class Tracking(NamedTuple):
+    """The task of one cycle. Errors are taken when its goal starts to act, a dead time on."""
+
+    wanted: Setpoint  # the target, midway through the period in which the goal acts
+    error: Vector  # [rad] target less arm
+    speed_error: Vector  # [rad/s]
+
+
+class TorqueLaw(Law):
+    """A subclass says which torque it wants, as if the joints had no friction and no delay."""
+
+    gains: TorqueGains = TorqueGains()
+
+    def __init__(self, context: LawContext) -> None:
+        super().__init__(context)
+        self._rest = Rest(context)
+
+    def reset(self) -> None:
+        self._rest.reset()
+
+    @abstractmethod
+    def torque(self, estimate: Estimate, tracking: Tracking) -> Vector:
+        """[N m] for the links, the rotors and the damping."""
+
+    def goal(self, estimate: Estimate, target: Target, time: float) -> Vector:
+        gains, half = self.gains, 0.5 * self.context.period
+        wanted = setpoint_ahead(target, time + half, estimate.lead)
+        at_onset = wanted.shifted(-half)
+        error = at_onset.position - estimate.position_ahead
+        speed_error = at_onset.velocity - estimate.velocity_ahead
+        torque = self.torque(estimate, Tracking(wanted, error, speed_error))
+
+        # Within the tolerance friction is left to hold the joint, or it would hunt.
+        beyond = error - np.minimum(np.maximum(error, -gains.tolerance), gains.tolerance)
+        way = np.tanh((wanted.velocity + gains.approach_rate * beyond) / gains.slide_speed)
+        drive = with_friction(estimate, torque, wanted.velocity, way)
+        goal = goal_for(self.context, estimate, drive, wanted.velocity)
+        return self._rest.goal(goal, estimate, wanted, gains.tolerance + 0.5 * TICK)
