@@ -66,7 +66,7 @@ def test_friction_stops_it_on_the_side_it_came_from_and_it_does_not_creep(came_f
     stopped = sag(arm)
     assert stopped == pytest.approx(expected, abs=TICK / 2)
     arm.advance(arm.time + 10.0)
-    assert abs(arm.true_position()[0] + stopped) < 0.05 * TICK
+    assert abs(arm.true_position()[0] + stopped) < 0.001 * TICK
 
 
 def test_the_lag_in_a_steady_ramp_is_damping_over_stiffness():
@@ -148,12 +148,14 @@ def test_d_damps_a_step():
 
 
 def test_a_derivative_on_the_gap_kicks_but_keeps_the_lag():
-    def responses(**facts):
-        step, ramp = (powered(firmware=Firmware(**facts)) for _ in range(2))
+    def responses(kick=0.0, **facts):
+        profile = reference_profile(kick=kick)
+        step, ramp = (powered(profile, firmware=Firmware(**facts)) for _ in range(2))
         step.drive_to(0.04 * PAN)
         return run(step, 0.06)[-1, 0], run(ramp, 1.0, lambda time: time * PAN)[-1, 0]
 
     plain, kicked = responses(), responses(derivative_on_gap=True)
+    assert responses(kick=0.022) == pytest.approx(kicked)
     assert kicked[0] > 1.3 * plain[0]
     assert kicked[1] == pytest.approx(plain[1], abs=0.005)
 
@@ -233,6 +235,17 @@ def test_backlash_moves_the_link_but_not_the_encoder():
         assert abs(truth.shaft_position[0]) < TICK
 
 
+def test_play_in_the_gears_moves_the_encoder_with_the_link():
+    arm, readings = powered(mechanics=Mechanics(gear_play=6 * TICK)), []
+    for sign in (1, -1):
+        arm.let_go()
+        arm.add(Push([0, -0.1 * sign, 0]))
+        arm.advance(arm.time + 0.5)
+        np.testing.assert_allclose(arm.truth().position, arm.truth().shaft_position)
+        readings.append(arm.servos[0][reg.PRESENT_POSITION])
+    assert readings == [2048 + 3, 2048 - 3]
+
+
 def test_the_flexible_mount_rings_at_its_frequency():
     arm = powered(reference_profile(friction=2.0), mechanics=Mechanics(flex_frequency=4.5))
     arm.add(Push([1.0, 0.5, 0], duration=0.05, ramp=0.0))
@@ -244,8 +257,10 @@ def test_the_flexible_mount_rings_at_its_frequency():
     np.testing.assert_allclose(np.fft.rfftfreq(2000, 0.01)[spectrum.argmax(axis=0)], 4.5, atol=0.2)
 
 
-def test_the_flexible_arm_survives_violent_goals():
-    arm, random = named_arm("flexible"), np.random.default_rng(0)
+@pytest.mark.parametrize("gear_play", [0.0, 0.01])
+def test_the_flexible_arm_survives_violent_goals(gear_play):
+    mechanics = Mechanics(backlash=0.009, gear_play=gear_play, flex_frequency=4.5)
+    arm, random = VirtualArm(mechanics=mechanics), np.random.default_rng(0)
     arm.drive_to(READY, ServoSettings(p=64))
     for _ in range(40):
         arm.drive_to(random.uniform(-2, 2, 6))

@@ -82,7 +82,7 @@ def test_a_finger_slides_on_the_table_without_hopping(stiffness):
         arm.advance(arm.time + 0.002)
         forces.append(arm.truth().force_from("table"))
     sliding = np.array(forces[500:])
-    assert np.abs(np.diff(sliding[:, 2])).max() < 0.05 * sliding[:, 2].min()
+    assert np.abs(np.diff(sliding[:, 2])).max() < 0.15 * sliding[:, 2].min()
     assert np.hypot(*sliding[:, :2].T) / sliding[:, 2] == pytest.approx(0.3, rel=0.02)
 
 

@@ -48,6 +48,7 @@ def command(
     start: Annotated[str | None, _arm("A named pose. Absent: folded.")] = None,
     payload: Annotated[float | None, _arm("Kilograms carried at the tool.")] = None,
     backlash_deg: Annotated[float | None, _arm("Play between each encoder and its link.")] = None,
+    gear_play_deg: Annotated[float, _arm("Play between each rotor and its encoder.")] = 0.0,
     flex_hz: Annotated[float | None, _arm("Frequency of the mount's flexible mode.")] = None,
     zero_error_deg: Annotated[float, _arm("Give the zeros random errors up to this.")] = 0.0,
     uncalibrated: Annotated[bool, _arm("Leave the factory's offsets.", "--uncalibrated")] = False,
@@ -90,12 +91,17 @@ def command(
         require_within("--duration", duration or 0.0, 0.0, math.inf, "s")
         if arm == "random" and profile:
             raise So101Error("--arm random and --profile both set the parameters; give only one")
+        if leader and (start or arm not in ("nominal", "random")):
+            raise So101Error(
+                "--leader sets the arm and its first pose; leave out --arm and --start"
+            )
         true = virtual.random_profile(seed) if arm == "random" else virtual.default_profile()
         true = load_profile(profile) if profile else true
         errors = np.zeros(JOINT_COUNT)
         errors[ARM] = np.random.default_rng(seed).uniform(-1, 1, JOINT_COUNT)[ARM] * zero_error_deg
         true = replace(true, zero_correction=true.zero_correction + np.radians(errors))
         mechanics = FLEXIBLE if arm == "flexible" else virtual.Mechanics()
+        mechanics = replace(mechanics, gear_play=math.radians(gear_play_deg))
         if backlash_deg is not None:
             mechanics = replace(mechanics, backlash=math.radians(backlash_deg))
         if flex_hz is not None:
@@ -130,6 +136,8 @@ def _world(
     from so101_hardware.virtual import Cube, World
 
     scene = load_scene(file) if file else None
+    if scene and scene.held:
+        say("The scene's held object is left out; --payload gives the arm its weight.")
     if table is None and scene:
         table = scene.table_height
     if table is None and (cubes or stiffness is not None):

@@ -87,7 +87,8 @@ class VirtualArm:
         self.set_temperature(temperature_c)
         self.set_payload(profile.payload)
         self.stops = _stops(calibration, profile.zero_correction)
-        plant.model.jnt_range[plant.joints] = np.column_stack(self.stops)
+        for joint in range(JOINT_COUNT):
+            self.block(joint)
         self._place_at_start(start)
 
         zeros = calibration.zero_ticks + calibration.homing_offset
@@ -225,7 +226,7 @@ class VirtualArm:
         """Put the arm at rest in a pose [rad], as near as its stops allow."""
         pose = np.asarray(position, float)
         if pose.shape != (JOINT_COUNT,) or not np.isfinite(pose).all():
-            raise SimulationError(f"a pose is {JOINT_COUNT} angles in radians, not {position}")
+            raise SimulationError(f"a pose is {JOINT_COUNT} angles in radians, not {position!r}")
         with self.lock:
             self._plant.place(np.clip(pose, *self.stops))
 
@@ -248,7 +249,8 @@ class VirtualArm:
     ) -> None:
         """Keep a joint above `lower` and below `upper` [rad]. With neither, free it again."""
         index = joint_index(joint)
-        self._plant.model.jnt_range[self._plant.joints[index]] = (
+        self._plant.set_range(
+            index,
             self.stops.lower[index] if lower is None else lower,
             self.stops.upper[index] if upper is None else upper,
         )

@@ -135,7 +135,9 @@ class VirtualBus:
             span, replies, slots = slice(data[0], data[0] + data[1]), [], 0
             for slot, servo_id in enumerate(data[2:], 1):
                 if servos := listeners.get(servo_id):
-                    talking = [frame(servo_id, s.table[_STATUS], s.table[span]) for s in servos]
+                    talking = [
+                        frame(servo_id, s.table[_STATUS], bytes(s.table[span])) for s in servos
+                    ]
                     replies.append(reduce(_collide, talking))
                     slots = slot
             return replies, slots * (OVERHEAD + data[1] + REPLY_GAP) * byte_time

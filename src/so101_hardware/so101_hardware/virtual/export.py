@@ -41,12 +41,13 @@ def export_mjcf(
     spec.body(TOOL_FRAME).mass = profile.payload
     joints = profile.joints
     efficiency = 1.0 - joints.load_friction
+    # To second order in frequency, a derivative on the gap acts like less inertia.
+    inertia = np.maximum(joints.inertia - joints.damping * joints.kick, 0.1 * joints.inertia)
     band = joints.stiffness * joints.dead_band  # [N m]
     for index, name in enumerate(JOINT_NAMES):
         joint = spec.joint(name)
-        damping = joints.damping[index] / efficiency[index]
-        joint.damping = np.eye(1, np.size(joint.damping))[0] * damping  # the linear term
-        joint.armature = joints.inertia[index] / efficiency[index]
+        joint.damping[0] = joints.damping[index] / efficiency[index]  # the linear term
+        joint.armature = inertia[index] / efficiency[index]
         joint.frictionloss = joints.friction[index] / efficiency[index] + band[index]
         limit, delay = joints.torque_limit[index] + band[index], joints.dead_time[index] * delayed
         actuator = spec.add_actuator(

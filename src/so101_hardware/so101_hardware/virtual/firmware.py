@@ -59,7 +59,8 @@ class Firmware:
     integral_rate: float = 8.0  # [1/s] a re-created firmware's arithmetic, at a guessed 1 kHz
     derivative_time: float = 0.011  # [s] fitted to one real arm's steps
     # As on that arm: the last term is derivative_time D e', so a jump of the goal kicks twice as
-    # hard, and the setpoint keeps to its top speed even with the ramp off.
+    # hard, and the setpoint keeps to its top speed even with the ramp off. A profile's `kick`
+    # does the same, with its own value.
     derivative_on_gap: bool = False
 
     def factory_table(self, high_voltage: bool) -> bytearray:

@@ -40,7 +40,7 @@ class Twist:
 
     def __call__(self, plant: Plant, time: float) -> None:
         if 0.0 <= time - self.start < self.duration:
-            plant.joint_torque += self.torque
+            plant.joint_torque += np.asarray(self.torque, float)
 
 
 @dataclass
@@ -66,7 +66,7 @@ class Hand:
         tool = plant.tool_position()
         if self._anchor is None:
             self._anchor = tool.copy()
-        stretch = self._anchor + self.path(time - self.start) - tool
+        stretch = self._anchor + np.asarray(self.path(time - self.start), float) - tool
         force = self.stiffness * stretch + self.damping * (stretch - self._stretch) / STEP
         self._stretch = stretch
         if self.axis is not None:

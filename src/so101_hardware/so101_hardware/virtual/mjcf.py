@@ -16,7 +16,7 @@ from so101_hardware.virtual.motor import STEP
 from so101_hardware.virtual.world import Cube, Mechanics, World
 
 # MuJoCo's constraints are soft, so that by default dry friction creeps. These are the stiffest
-# that it integrates: a held joint then slips about 1 µrad/s.
+# that it integrates: a held joint then slips about 1 µrad/s, which the motors take back.
 QUICKEST = (2 * STEP, 1.0)  # solref
 STICKING = (0.9999, 0.9999, 0.001, 0.5, 2.0)  # solimp
 HARD = (0.999, 0.999, 0.001, 0.5, 2.0)
@@ -26,7 +26,7 @@ TABLE_MASS = 0.02  # [kg] of the part that gives way
 TABLE_HALF_SIZE = (0.7, 0.7, 0.05)
 VISUAL_GROUP, COLLISION_GROUP = 1, 3  # MuJoCo draws groups 0 to 2
 LINK_FRICTION = 0.5  # a cube's or the table's own coefficient overrides it
-PLAY, TWIST, SWAY = "_play", "shoulder_pan_twist", "base_sway"  # names of passive joints
+PLAY, GEAR, TWIST, SWAY = "_play", "_gear", "_twist", "base_sway"  # passive joints
 
 
 def build_spec(mechanics: Mechanics, world: World, meshes: Path | None = None) -> Any:
@@ -42,8 +42,9 @@ def build_spec(mechanics: Mechanics, world: World, meshes: Path | None = None) -
     _prepare_arm(spec, world.self_contact)
     if mechanics.flex_frequency:
         _add_flex(spec, mechanics)
-    if mechanics.backlash:
-        _add_backlash(spec, mechanics.backlash)
+    for suffix, play in ((GEAR, mechanics.gear_play), (PLAY, mechanics.backlash)):
+        if play:
+            _add_play(spec, suffix, play)
     if world.table_height is not None:
         _add_table(spec, world)
     for shape in world.obstacles:
@@ -51,6 +52,8 @@ def build_spec(mechanics: Mechanics, world: World, meshes: Path | None = None) -
     for cube in world.cubes:
         _add_cube(spec, cube, world.table_height or 0.0)
     spec.worldbody.add_light(pos=(0.3, -0.3, 1.5), dir=(-0.1, 0.2, -1.0), castshadow=False)
+    spec.stat.center, spec.stat.extent = (0.15, 0.0, 0.12), 0.55  # where a viewer first looks
+    spec.visual.global_.azimuth, spec.visual.global_.elevation = 130.0, -20.0
     if world.customise:
         world.customise(spec)
     return spec
@@ -101,23 +104,25 @@ def _add_flex(spec: Any, mechanics: Mechanics) -> None:
     rate = 2 * math.pi * mechanics.flex_frequency
     damping = 2 * mechanics.flex_damping_ratio * rate
     pan = spec.joint(JOINT_NAMES[0])
-    _add_spring(pan.parent, TWIST, inertia * rate**2, inertia * damping, horn, axis=pan.axis)
+    _add_spring(
+        pan.parent, pan.name + TWIST, inertia * rate**2, inertia * damping, horn, axis=pan.axis
+    )
     slide = {"type": mujoco.mjtJoint.mjJNT_SLIDE, "axis": (1, 0, 0)}
     _add_spring(pan.parent.parent, SWAY, mass * rate**2, mass * damping, **slide)
 
 
-def _add_backlash(spec: Any, backlash: float) -> None:
+def _add_play(spec: Any, suffix: str, play: float) -> None:
     for name in JOINT_NAMES[ARM]:
         servo = spec.joint(name)
         _add_spring(
             servo.parent,
-            name + PLAY,
+            name + suffix,
             stiffness=0.0,
             damping=0.01,  # [N m s/rad] grease, so that a balanced link does not rattle for ever
             inertia=1e-5,
             axis=servo.axis,
             limited=mujoco.mjtLimited.mjLIMITED_TRUE,
-            range=(-backlash / 2, backlash / 2),
+            range=(-play / 2, play / 2),
             solref_limit=QUICKEST,
             solimp_limit=HARD,
         )

@@ -15,7 +15,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from so101_description.equation import band, friction_magnitude, ramp_step
+from so101_description.equation import band, friction_magnitude, kicked, ramp_step
 from so101_description.joints import TICK, Vector
 from so101_description.profile import ACCELERATION_UNIT, PARAMETER_NAMES, RAMP_TOP_SPEED
 from so101_hardware import registers as reg
@@ -30,7 +30,7 @@ STALL_CURRENT = 2.6  # [A] rated 2.5 for the 7.4 V type and 2.7 for the 12 V one
 HEAT_CAPACITY = 30.0  # [J/K] a guess, as is the next: a stall reaches 70 °C in 1 to 2 minutes
 THERMAL_RESISTANCE = 12.0  # [K/W] to the air
 SPEED_FILTER = 0.01  # [s] lag of PRESENT_VELOCITY, which counts ticks over 20 ms
-DERIVATIVE_FILTER = 0.02  # [s] of the derivative of the gap; fitted to real steps
+CREEP = 2e-5  # [rad/s] more than MuJoCo lets a joint slip that friction holds
 SPEED_QUANTUM = 50  # [tick/s]
 STALL_TRAVEL = 50 * TICK  # moving this far restarts the overload timer
 SPEED_MODE, DUTY_MODE, STEP_MODE = 1, 2, 3
@@ -38,14 +38,12 @@ FINE_SPEED_UNIT, ZERO_IS_FULL_SPEED = 0x04, 0x08  # bits of PHASE
 VOLTAGE, TEMPERATURE = int(Alarm.VOLTAGE), int(Alarm.TEMPERATURE)
 CURRENT, OVERLOAD = int(Alarm.CURRENT), int(Alarm.OVERLOAD)
 
-FIRMWARE_FACTS = (
-    *("brakes_when_off", "load_sign"),
-    *("integral_rate", "derivative_time", "derivative_on_gap"),
-)
+FIRMWARE_FACTS = ("brakes_when_off", "load_sign", "integral_rate", "derivative_time")
 _NUMBERS = (
-    *PARAMETER_NAMES,  # the profile's, except that `stiffness` is per count of P
+    *PARAMETER_NAMES,  # the profile's, but `stiffness` is per count of P, `kick` for P = D = 1
     *("rated_voltage", "voltage", "temperature", "heating", "direction", "external_torque"),
     *FIRMWARE_FACTS,
+    "profile_d",  # the D gain whose effect the profile's damping already holds
     "origin",  # [tick] what the servo counts, over any number of turns, at joint angle zero
     "acceleration",  # [100 ticks/s²] as latched from registers 41 and 85
     "goal",  # the latest that is past its dead time
@@ -53,7 +51,7 @@ _NUMBERS = (
     *("duty", "drive", "current", "speed"),
     *("overload_time", "overload_position", "overload_sign", "over_current_time"),
 )
-_COUNTS = ("dof", "duty_sign_bit", "goals_written", "goals_taken")
+_COUNTS = ("dof", "gear_dof", "duty_sign_bit", "goals_written", "goals_taken")
 MOTOR = np.dtype(
     [(name, np.float64) for name in _NUMBERS]
     + [(name, np.int64) for name in _COUNTS]
@@ -80,6 +78,12 @@ def _signed(table: Table, address: int, sign_bit: int) -> int:
 def _put(table: Table, address: int, value: int, sign_bit: int) -> None:
     word = min(abs(value), (1 << sign_bit) - 1) | (1 << sign_bit if value < 0 else 0)
     table[address], table[address + 1] = word & 0xFF, word >> 8
+
+
+@njit(cache=True)
+def _at_shaft(motor: Any, values: Vector) -> float:
+    """The output shaft's angle or speed: the rotor's, plus that of any play in the gears."""
+    return values[motor.dof] + (values[motor.gear_dof] if motor.gear_dof >= 0 else 0.0)
 
 
 @njit(cache=True)
@@ -133,7 +137,7 @@ def _move_setpoint(motor: Any, time: float, reading: float) -> None:
     )
     acceleration = motor.acceleration * ACCELERATION_UNIT
     reach = math.inf
-    if not (acceleration or asked or motor.derivative_on_gap):  # the setpoint is the goal itself
+    if not (acceleration or asked or motor.kick):  # the setpoint is the goal itself
         gain = motor.stiffness * max(table[reg.P_GAIN.address], 1)
         reach = motor.torque_limit / gain + motor.dead_band
     goal = _mean_goal(motor, time, reading - reach, reading + reach)
@@ -145,7 +149,7 @@ def _move_setpoint(motor: Any, time: float, reading: float) -> None:
         motor.setpoint = reading + min(max(lead, -0.5), 0.5)
     elif asked == 0.0 and not phase & ZERO_IS_FULL_SPEED:
         motor.setpoint_speed = 0.0
-    elif acceleration == 0.0 and (asked != 0.0 or motor.derivative_on_gap):
+    elif acceleration == 0.0 and (asked != 0.0 or motor.kick):
         motor.setpoint += min(max(goal - motor.setpoint, -top_speed * STEP), top_speed * STEP)
     else:
         motor.setpoint, motor.setpoint_speed = ramp_step(
@@ -164,17 +168,16 @@ def _demand(motor: Any, reading: float, speed: float) -> float:
     gap = motor.setpoint - reading
     zone = table[reg.CCW_DEAD_ZONE.address if gap > 0.0 else reg.CW_DEAD_ZONE.address]
     error = band(gap, max(motor.dead_band + (zone - 1.0) * TICK, 0.0))  # the profile's has 1 tick
-    if motor.derivative_on_gap:
-        rate = (error - motor.slow_error) / (DERIVATIVE_FILTER + 0.5 * STEP)
-        motor.slow_error += rate * STEP
-        derivative = table[reg.D_GAIN.address] * rate
-    else:  # the profile's damping already holds what D = 32 adds
-        derivative = (32.0 - table[reg.D_GAIN.address]) * speed
+    if motor.kick:
+        ahead, motor.slow_error = kicked(error, motor.slow_error, motor.kick, STEP)
+        derivative = table[reg.D_GAIN.address] * (ahead - error)
+    else:
+        derivative = (motor.profile_d - table[reg.D_GAIN.address]) * motor.derivative_time * speed
     per_count = motor.stiffness / motor.torque_limit
     duty = per_count * (
         table[reg.P_GAIN.address] * error
         + table[reg.I_GAIN.address] * motor.integral_rate * motor.integral
-        + motor.derivative_time * derivative
+        + derivative
     )
     if table[reg.I_GAIN.address] == 0:
         motor.integral = 0.0
@@ -244,7 +247,9 @@ def step_motors(
     for joint in range(len(motors)):
         motor: Any = motors[joint]
         dof = motor.dof
-        reading = _count(motor, position[dof]) * TICK
+        if abs(velocity[dof]) < CREEP:
+            position[dof] -= STEP * velocity[dof]
+        reading = _count(motor, _at_shaft(motor, position)) * TICK
         speed = motor.direction * velocity[dof]
         on = motor.table[reg.TORQUE_ENABLE.address] == 1
         if on:
@@ -268,7 +273,8 @@ def step_motors(
             motor.stribeck_speed,
         )
 
-        motor.speed += (speed - motor.speed) * STEP / SPEED_FILTER
+        shaft_speed = motor.direction * _at_shaft(motor, velocity)
+        motor.speed += (shaft_speed - motor.speed) * STEP / SPEED_FILTER
         motor.current = STALL_CURRENT * (motor.drive - back_emf * speed) / motor.torque_limit
         if motor.heating:
             heat = motor.current**2 * motor.rated_voltage / STALL_CURRENT / conductance
@@ -283,7 +289,7 @@ def sample_motors(motors: Motors, position: Vector, velocity: Vector, ago: float
         motor: Any = motors[joint]
         table = motor.table
         phase = table[reg.PHASE.address]
-        count = _count(motor, position[motor.dof] - ago * velocity[motor.dof])
+        count = _count(motor, _at_shaft(motor, position) - ago * _at_shaft(motor, velocity))
         if not phase & reg.MULTI_TURN_FEEDBACK:
             count %= reg.TICKS_PER_TURN
         _put(table, reg.PRESENT_POSITION.address, count, 15)

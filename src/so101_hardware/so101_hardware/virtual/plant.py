@@ -12,7 +12,7 @@ from so101_description.joints import JOINT_COUNT, JOINT_NAMES, TOOL_FRAME, Matri
 from so101_description.profile import PARAMETER_NAMES, Profile
 from so101_hardware import registers as reg
 from so101_hardware.virtual.faults import SimulationError
-from so101_hardware.virtual.mjcf import PLAY, TWIST, build_spec
+from so101_hardware.virtual.mjcf import GEAR, PLAY, TWIST, build_spec
 from so101_hardware.virtual.motor import MOTOR, STEP, queue_goal, sample_motors, step_motors
 from so101_hardware.virtual.truth import Contact, Truth
 from so101_hardware.virtual.world import Mechanics, World
@@ -81,15 +81,19 @@ class Plant:
         self._root = model.body_rootid[self.tool]
         self._arm_dofs = int(self.joints[-1]) + 1
         self._to_links = np.zeros((JOINT_COUNT, self._arm_dofs))
-        for dof in range(self._arm_dofs):
-            name = model.joint(dof).name.replace(TWIST, JOINT_NAMES[0]).removesuffix(PLAY)
-            if name in JOINT_NAMES:
-                self._to_links[JOINT_NAMES.index(name), dof] = 1.0
-
+        self._to_shafts = self._to_links.copy()
         self.motors = np.zeros(JOINT_COUNT, MOTOR)
+        dofs = {model.joint(dof).name: dof for dof in range(self._arm_dofs)}
+        for joint, name in enumerate(JOINT_NAMES):
+            inner, outer = [name, name + GEAR], [name + PLAY, name + TWIST]
+            self._to_shafts[joint, [dofs[part] for part in inner if part in dofs]] = 1.0
+            self._to_links[joint, [dofs[part] for part in inner + outer if part in dofs]] = 1.0
+            self.motors["gear_dof"][joint] = dofs.get(name + GEAR, -1)
         for name in PARAMETER_NAMES:
             self.motors[name] = getattr(profile.joints, name)
         self.motors["stiffness"] /= profile.settings.p
+        self.motors["kick"] *= profile.settings.p / max(profile.settings.d, 1)
+        self.motors["profile_d"] = profile.settings.d
         self.motors["rated_voltage"] = self.motors["voltage"] = profile.voltage
         self.motors["dof"] = self.joints
         self.joint_torque: Vector = self.motors["external_torque"]
@@ -150,6 +154,12 @@ class Plant:
         self._qvel[:] = self.motors["speed"] = 0.0
         self.time, self._steps, self.data.time = 0.0, 0, 0.0
 
+    def set_range(self, joint: int, lower: float, upper: float) -> None:
+        """Stop a joint's output shaft at these angles [rad]."""
+        gear = self.motors["gear_dof"][joint]
+        slack = self.model.jnt_range[gear, 1] if gear >= 0 else 0.0
+        self.model.jnt_range[self.joints[joint]] = lower + slack, upper - slack
+
     def set_payload(self, mass: float) -> None:
         self.model.body_mass[self.tool] = mass
         mujoco.mj_setConst(self.model, self._view)
@@ -159,7 +169,7 @@ class Plant:
         return self._qpos[: self._arm_dofs] - ago * self._qvel[: self._arm_dofs]
 
     def shaft_position(self) -> Vector:
-        return self._coordinates()[self.joints]
+        return self._to_shafts @ self._coordinates()
 
     def link_position(self) -> Vector:
         return self._to_links @ self._coordinates()
@@ -185,7 +195,7 @@ class Plant:
             time=self.time,
             position=self._to_links @ view.qpos[: self._arm_dofs],
             velocity=self._to_links @ self._qvel[: self._arm_dofs],
-            shaft_position=view.qpos[self.joints],
+            shaft_position=self._to_shafts @ view.qpos[: self._arm_dofs],
             drive=motors["drive"] * motors["direction"],
             torque_on=motors["table"][:, reg.TORQUE_ENABLE.address] == 1,
             temperature_c=motors["temperature"].copy(),

@@ -36,6 +36,8 @@ class VirtualServo:
         self._motor = plant.motors[joint]
         for name in FIRMWARE_FACTS:
             self._motor[name] = getattr(firmware, name)
+        if firmware.derivative_on_gap and not self._motor["kick"]:
+            self._motor["kick"] = firmware.derivative_time
         self._motor["duty_sign_bit"] = firmware.duty_sign_bit
         self._factory = bytes(firmware.factory_table(self._motor["rated_voltage"] > HIGH_VOLTAGE))
         self._stored = bytearray(self._factory)

@@ -16,6 +16,7 @@ class Mechanics:
     """Effects that the joint equation leaves out, and that the encoders see only indirectly."""
 
     backlash: float = 0.0  # [rad] total play between each arm joint's encoder and its link
+    gear_play: float = 0.0  # [rad] total play between each arm joint's rotor and its encoder
     # [Hz] The mount twists about shoulder_pan and sways fore and aft at this frequency, with the
     # arm at pose "zero". 0: rigid.
     flex_frequency: float = 0.0
@@ -23,6 +24,7 @@ class Mechanics:
 
     def __post_init__(self) -> None:
         require_within("the backlash", self.backlash, 0.0, 0.1, "rad")
+        require_within("the gears' play", self.gear_play, 0.0, 0.1, "rad")
         require_within("the flexible mode's damping ratio", self.flex_damping_ratio, 0.0, 1.0)
         if self.flex_frequency:
             require_within("the flexible mode's frequency", self.flex_frequency, 1.0, 30.0, "Hz")
