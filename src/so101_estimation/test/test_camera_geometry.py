@@ -25,7 +25,7 @@ OVERHEAD = look_at((0.5, 0.1, 0.45), (0.2, 0.0, 0.0))
 def recording(mount):
     rng = np.random.default_rng(0)
     rig = synthetic.random_rig(mount, BOARD, rng)
-    lens = synthetic.Lens(WEBCAM, rng)
+    lens = synthetic.Lens(WEBCAM)
     joints, images = synthetic.photograph_poses(lens, BOARD, mount, rig, 15, rng)
     return rig[0], joints, [BOARD.find(image, f"image {i}") for i, image in enumerate(images)]
 
@@ -90,11 +90,11 @@ def test_recordings_that_cannot_place_the_camera_are_named():
 
 
 def test_square_on_views_cannot_calibrate_a_lens():
-    lens = synthetic.Lens(WEBCAM, np.random.default_rng(0))
+    lens, rng = synthetic.Lens(WEBCAM), np.random.default_rng(0)
     poses = np.tile(np.eye(4), (6, 1, 1))
     poses[:, :3, 3] = np.linspace([-0.11, -0.08, 0.28], [-0.07, -0.04, 0.32], 6)
     with pytest.raises(CameraError, match="too alike"):
-        calibrate_lens([BOARD.find(lens.photograph_board(BOARD, pose), "") for pose in poses])
+        calibrate_lens([BOARD.find(lens.photograph_board(BOARD, pose, rng), "") for pose in poses])
 
 
 @pytest.mark.parametrize(

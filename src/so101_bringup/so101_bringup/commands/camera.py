@@ -178,7 +178,7 @@ def example(
         raise CameraError(f"{folder} is not empty; name a new folder")
     rng, board = np.random.default_rng(seed), Board()
     rig = synthetic.random_rig(mount, board, rng)
-    lens = synthetic.Lens(synthetic.WEBCAM, rng)
+    lens = synthetic.Lens(synthetic.WEBCAM)
     joints, images = synthetic.photograph_poses(lens, board, mount, rig, poses, rng)
     folder.mkdir(parents=True, exist_ok=True)
     names = [f"poses-{index:03}.png" for index in range(1, poses + 1)]

@@ -1,6 +1,7 @@
 """Images of a board as a given camera would take them, for trying calibration without one."""
 
 import numpy as np
+from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 
 from so101_description.joints import ARM, TICK, Matrix
@@ -31,14 +32,14 @@ WEBCAM = Intrinsics(
 class Lens:
     """Turns what lies in front of a camera into its image: distorted, blurred and noisy."""
 
-    def __init__(self, intrinsics: Intrinsics, rng: np.random.Generator) -> None:
-        self.intrinsics, self._rng = intrinsics, rng
+    def __init__(self, intrinsics: Intrinsics) -> None:
+        self.intrinsics = intrinsics
         u, v = np.meshgrid(np.arange(intrinsics.width), np.arange(intrinsics.height))
         rays = intrinsics.rays(np.dstack([u, v]))[:, :2].reshape(*u.shape, 2).astype(np.float32)
         # (rows, columns, 2): x / z and y / z of what each sample of the image sees
         self.rays = opencv().resize(rays, None, fx=OVERSAMPLING, fy=OVERSAMPLING)
 
-    def photograph(self, picture: Image, picture_from_ray: Matrix) -> Image:
+    def photograph(self, picture: Image, picture_from_ray: Matrix, rng: Generator) -> Image:
         """The image of a flat picture, given the homography from rays to its pixels."""
         cv2 = opencv()
         where = cv2.perspectiveTransform(self.rays, picture_from_ray)
@@ -46,19 +47,19 @@ class Lens:
         size = (self.intrinsics.width, self.intrinsics.height)
         image = cv2.resize(sharp, size, interpolation=cv2.INTER_AREA).astype(np.float32)
         image = cv2.GaussianBlur(image, (0, 0), BLUR_PX)
-        image += NOISE_LEVELS * self._rng.standard_normal(image.shape, np.float32)
+        image += NOISE_LEVELS * rng.standard_normal(image.shape, np.float32)
         return image.round().clip(0, 255).astype(np.uint8)
 
-    def photograph_board(self, board: Board, camera_from_board: Matrix) -> Image:
+    def photograph_board(self, board: Board, camera_from_board: Matrix, rng: Generator) -> Image:
         ink = np.where(board.image(SQUARE_PX), WHITE, BLACK).astype(np.uint8)
         paper = np.pad(ink, SQUARE_PX // 2, constant_values=WHITE)
         scale, origin = SQUARE_PX / board.square, SQUARE_PX // 2 - 0.5
         paper_from_board = np.array([[scale, 0, origin], [0, scale, origin], [0, 0, 1]])
         ray_from_board = camera_from_board[:3, [0, 1, 3]]
-        return self.photograph(paper, paper_from_board @ np.linalg.inv(ray_from_board))
+        return self.photograph(paper, paper_from_board @ np.linalg.inv(ray_from_board), rng)
 
 
-def random_rig(mount: Mount, board: Board, rng: np.random.Generator) -> tuple[Matrix, Matrix]:
+def random_rig(mount: Mount, board: Board, rng: Generator) -> tuple[Matrix, Matrix]:
     """A plausible parent_from_camera and holder_from_board."""
     middle = np.array([board.columns, board.rows, 0]) * board.square / 2
     if mount is Mount.WRIST:  # beside the jaws, over a board that lies on the table
@@ -78,7 +79,7 @@ def photograph_poses(
     mount: Mount,
     rig: tuple[Matrix, Matrix],
     count: int,
-    rng: np.random.Generator,
+    rng: Generator,
 ) -> tuple[Matrix, list[Image]]:
     """Joint readings, in whole ticks, and images of random poses that have the board in view."""
     model = ArmModel()
@@ -102,5 +103,5 @@ def photograph_poses(
             continue
         if (np.abs(corners[:, :2]) < half_view * corners[:, 2:]).all():
             joints.append(np.round(q / TICK) * TICK)
-            images.append(lens.photograph_board(board, camera_from_board))
+            images.append(lens.photograph_board(board, camera_from_board, rng))
     return np.array(joints), images
