@@ -1,10 +1,12 @@
 """The joint equation read backwards: from a wanted motion to a torque, and from that to a goal."""
 
+import math
+
 import numpy as np
 
 from so101_controllers.laws.base import LawContext
 from so101_controllers.targets import Setpoint, Target
-from so101_description.equation import gap_for
+from so101_description.equation import KICK_FILTER, gap_for
 from so101_description.joints import Vector
 from so101_estimation.estimate import Estimate
 
@@ -55,5 +57,8 @@ def with_friction(estimate: Estimate, torque: Vector, velocity: Vector, way: Vec
 
 def goal_for(context: LawContext, estimate: Estimate, drive: Vector, velocity: Vector) -> Vector:
     """The goal that makes `drive` [N m] while it acts, on a joint that moves at `velocity`."""
-    midway = estimate.position_ahead + 0.5 * context.period * velocity
-    return midway + gap_for(drive, estimate.joints)
+    joints, period = estimate.joints, context.period
+    # The servo's derivative term adds this share of any change of the gap, so change it less.
+    kick = joints.kick * (-math.expm1(-period / KICK_FILTER) / period)
+    drive = (drive + kick * joints.stiffness * estimate.filtered_gap_ahead) / (1.0 + kick)
+    return estimate.position_ahead + 0.5 * period * velocity + gap_for(drive, joints)

@@ -62,6 +62,11 @@ class Estimate:
         return self._ahead[1]
 
     @property
+    def filtered_gap_ahead(self) -> Vector:
+        """[rad] the state of the servo's derivative term by then: see `equation.kicked`."""
+        return self._ahead[2]
+
+    @property
     def link_inertia(self) -> Vector:
         """[kg m²] that links and payload put on each joint; the rotor's is in `joints`."""
         payload = max(self.payload, 0.0) * self._terms[kernel.PAYLOAD_INERTIA]
@@ -83,6 +88,7 @@ class Estimate:
             stribeck=torques[kernel.STRIBECK],
             stribeck_speed=self._terms[kernel.STRIBECK_SPEED],
             torque_limit=self._terms[kernel.TORQUE_LIMIT] * stiffness,
+            kick=self._terms[kernel.KICK],
         )
 
     @cached_property

@@ -7,6 +7,7 @@ profile serve an arm that is half as stiff or twice as slow.
 
 import numpy as np
 
+from so101_description.equation import torque_at
 from so101_description.joints import JOINT_COUNT, TICK, JointLimits
 from so101_description.model import ArmModel
 from so101_description.profile import Profile
@@ -24,6 +25,7 @@ from so101_estimation.filter_noise import SURPRISE, Noise, add_noise, take_readi
 from so101_estimation.prior import parameter_prior
 
 LONGEST_SILENCE = 0.25  # [s] after this the motion is unknown, and starts afresh
+INSTANT = 1e6  # [rad/s²] a ramp that only keeps to its top speed, as servos with a kick do
 HISTORY = 64  # goals kept: 128 ms at 500 Hz
 
 
@@ -46,7 +48,8 @@ class Estimator:
         self._terms = np.zeros((kernel.TERM_COUNT, JOINT_COUNT))
         self._terms[kernel.TORQUE_LIMIT] = profile.joints.torque_limit / profile.joints.stiffness
         self._terms[kernel.STRIBECK_SPEED] = profile.joints.stribeck_speed
-        self._terms[kernel.RAMP] = profile.settings.ramp_acceleration
+        self._terms[kernel.KICK] = kick = profile.joints.kick
+        self._terms[kernel.RAMP] = profile.settings.ramp_acceleration or INSTANT * (kick > 0.0)
         self._blocks = self._x[:PAYLOAD].reshape(JOINT_COUNT, BLOCK).T
         self._history = np.zeros((HISTORY, JOINT_COUNT + 1))
         self._misfit = np.zeros((2, JOINT_COUNT))
@@ -103,6 +106,8 @@ class Estimator:
         self._history[:, :JOINT_COUNT] = reading.goal
         self._history[:, JOINT_COUNT] = min(reading.goal_time, reading.time)
         self._terms[kernel.SETPOINT] = reading.goal
+        drive = torque_at(reading.goal - reading.position, self._profile.joints)
+        self._terms[kernel.FILTERED_GAP] = drive / self._profile.joints.stiffness
         self._terms[kernel.SETPOINT_SPEED] = self._terms[kernel.ACCELERATION] = 0.0
         self._blocks[POSITION], self._blocks[VELOCITY] = reading.position, reading.velocity
         for entry, sigma in ((POSITION, TICK), (VELOCITY, 0.1), (DISTURBANCE, 0.01)):

@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numba import njit
 
-from so101_description.equation import drive_torque, friction_magnitude, ramp_step, velocity_step
+from so101_description.equation import band, friction_magnitude, kicked, ramp_step, velocity_step
 from so101_description.joints import JOINT_COUNT, TICK, Matrix, Vector
 from so101_description.profile import RAMP_TOP_SPEED
 
@@ -22,8 +22,9 @@ IS_PARAMETER = (np.arange(SIZE) % BLOCK >= COMPLIANCE).astype(np.float64)
 
 # Rows of `terms`, which holds per joint all that a prediction takes as given.
 LINK_INERTIA, LINK_TORQUE, PAYLOAD_INERTIA, PAYLOAD_TORQUE, PAYLOAD_WEIGHT = range(5)
-TORQUE_LIMIT, STRIBECK_SPEED, RAMP, SETPOINT, SETPOINT_SPEED, ACCELERATION = range(5, 11)
-TERM_COUNT = 11
+TORQUE_LIMIT, STRIBECK_SPEED, RAMP, KICK = range(5, 9)
+SETPOINT, SETPOINT_SPEED, FILTERED_GAP, ACCELERATION = range(9, 13)  # carried from cycle to cycle
+TERM_COUNT = 13
 
 GRAVITY = 9.81  # [m/s²]
 OUTLIER = 2.5  # standard deviations
@@ -80,15 +81,30 @@ def _loads(x: Vector, terms: Matrix, joint: int) -> tuple[float, float]:
 
 
 @njit(cache=True)
-def _drive_and_friction(
-    own: Vector, terms: Matrix, joint: int, gap: float, velocity: float
-) -> tuple[float, float]:
-    drive = drive_torque(gap, 1.0, own[DEAD_BAND], terms[TORQUE_LIMIT, joint])
-    fade = terms[STRIBECK_SPEED, joint]
-    dry = friction_magnitude(
-        drive, velocity, own[FRICTION], own[LOAD_FRICTION], own[STRIBECK], fade
+def _step_servo(
+    own: Vector,
+    terms: Matrix,
+    history: Matrix,
+    joint: int,
+    time: float,
+    dt: float,
+    q: float,
+    v: float,
+) -> tuple[float, float, float]:
+    """Run the firmware for a sub-step. Returns the drive, the friction and the setpoint's speed."""
+    firmware = terms[:, joint]
+    goal, goal_slope = _goal_during(history, joint, time - own[DEAD_TIME], dt)
+    setpoint, speed = ramp_step(
+        firmware[SETPOINT], firmware[SETPOINT_SPEED], goal, firmware[RAMP], RAMP_TOP_SPEED, dt
     )
-    return drive, dry
+    beyond = band(setpoint - q - 0.5 * dt * v, own[DEAD_BAND])
+    drive, firmware[FILTERED_GAP] = kicked(beyond, firmware[FILTERED_GAP], firmware[KICK], dt)
+    firmware[SETPOINT], firmware[SETPOINT_SPEED] = setpoint, speed
+    drive = min(max(drive, -firmware[TORQUE_LIMIT]), firmware[TORQUE_LIMIT])
+    dry = friction_magnitude(
+        drive, v, own[FRICTION], own[LOAD_FRICTION], own[STRIBECK], firmware[STRIBECK_SPEED]
+    )
+    return drive, dry, speed if firmware[RAMP] > 0.0 else goal_slope
 
 
 @njit(cache=True, fastmath=True)
@@ -116,19 +132,15 @@ def _move_joint(
     moved = kept + own[DAMPING] * dt
     q, v = own[POSITION], own[VELOCITY]
     for step in range(steps):
-        goal, goal_slope = _goal_during(history, joint, start + step * dt - own[DEAD_TIME], dt)
-        setpoint, speed = terms[SETPOINT, joint], terms[SETPOINT_SPEED, joint]
-        setpoint, speed = ramp_step(setpoint, speed, goal, terms[RAMP, joint], RAMP_TOP_SPEED, dt)
-        terms[SETPOINT, joint], terms[SETPOINT_SPEED, joint] = setpoint, speed
-        drive, dry = _drive_and_friction(own, terms, joint, setpoint - q - 0.5 * dt * v, v)
+        drive, dry, speed = _step_servo(own, terms, history, joint, start + step * dt, dt, q, v)
         push = kept * v + dt * (drive - own[COMPLIANCE] * load + own[DISTURBANCE])
 
         gain = dt if 0.0 < abs(drive) < terms[TORQUE_LIMIT, joint] else 0.0
         side = math.copysign(1.0, drive)
         for k in range(BLOCK + 1):
-            d_push[k] = -gain * (d_position[k] + 0.5 * dt * d_velocity[k])
+            d_push[k] = -gain * (d_position[k] + (0.5 * dt + terms[KICK, joint]) * d_velocity[k])
         d_push[DEAD_BAND] -= gain * side
-        d_push[DEAD_TIME] -= gain * (speed if terms[RAMP, joint] > 0.0 else goal_slope)
+        d_push[DEAD_TIME] -= gain * speed
         for k in range(BLOCK + 1):
             d_hold[k] = own[LOAD_FRICTION] * side * d_push[k]
             d_push[k] += kept * d_velocity[k]
@@ -233,8 +245,8 @@ def correct(
 
 @njit(cache=True)
 def look_ahead(x: Vector, terms: Matrix, history: Matrix, now: float, latency: float) -> Matrix:
-    """Position and velocity when a goal written `latency` [s] from now first makes torque."""
-    ahead = np.empty((2, JOINT_COUNT))
+    """Position, velocity and filtered gap when a goal written `latency` [s] from now first acts."""
+    ahead, terms = np.empty((3, JOINT_COUNT)), terms.copy()
     for joint in range(JOINT_COUNT):
         own = x[joint * BLOCK : (joint + 1) * BLOCK]
         link_inertia, load = _loads(x, terms, joint)
@@ -242,15 +254,10 @@ def look_ahead(x: Vector, terms: Matrix, history: Matrix, now: float, latency: f
         steps = max(math.ceil((own[DEAD_TIME] + latency) / SUB_STEP), 1)
         dt = max(own[DEAD_TIME] + latency, 1e-9) / steps
         q, v = own[POSITION], own[VELOCITY]
-        setpoint, speed = terms[SETPOINT, joint], terms[SETPOINT_SPEED, joint]
         for step in range(steps):
-            goal, _ = _goal_during(history, joint, now + step * dt - own[DEAD_TIME], dt)
-            setpoint, speed = ramp_step(
-                setpoint, speed, goal, terms[RAMP, joint], RAMP_TOP_SPEED, dt
-            )
-            drive, dry = _drive_and_friction(own, terms, joint, setpoint - q - 0.5 * dt * v, v)
+            drive, dry, _ = _step_servo(own, terms, history, joint, now + step * dt, dt, q, v)
             torque = drive - own[COMPLIANCE] * load + own[DISTURBANCE]
             after = velocity_step(v, torque, dry, own[DAMPING], inertia, dt)
             q, v = q + 0.5 * dt * (v + after), after
-        ahead[0, joint], ahead[1, joint] = q, v
+        ahead[0, joint], ahead[1, joint], ahead[2, joint] = q, v, terms[FILTERED_GAP, joint]
     return ahead

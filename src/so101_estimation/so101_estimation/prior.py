@@ -13,10 +13,10 @@ PARAMETERS = {
     kernel.DAMPING: ("damping", 0.02, 0.2),
     kernel.INERTIA: ("inertia", 0.0004, 0.008),
     kernel.FRICTION: ("friction", 0.001, 0.08),
-    kernel.LOAD_FRICTION: ("load_friction", 0.0, 0.5),
+    kernel.LOAD_FRICTION: ("load_friction", 0.0, 0.55),
     kernel.STRIBECK: ("stribeck", 0.0, 0.03),
     kernel.DEAD_BAND: ("dead_band", 0.0, 0.04),
-    kernel.DEAD_TIME: ("dead_time", 0.002, 0.07),
+    kernel.DEAD_TIME: ("dead_time", 0.0, 0.07),
 }
 ALIKE = 0.6  # correlation between joints: six servos of one make share most of their departure
 LEAST_DOUBT = 0.15  # of the spread between arms: a fit's own error bars leave out heat and wear
