@@ -155,12 +155,13 @@ def test_a_log_comes_back_with_its_conditions(tmp_path_factory, angles, gain):
     angles[:, :, 4] = np.nan
     columns = {"goal": angles[0], "position": angles[1]}
     zeros = np.array([0.0, 0.05, -0.02, 0.0, 0.0, 0.0])
-    write_log(path, Log(np.arange(3.0), columns, ServoSettings(gain, 1, 2, 254), zeros, 11.9))
+    settings = ServoSettings(gain, 1, 2, 254)
+    write_log(path, Log(np.arange(3.0), columns, settings, zeros, 11.9, goal_delay=0.003))
     log = read_log(path)
     assert "wrist_roll" not in log.joints and len(log.joints) == 5
     for kind, values in columns.items():
         np.testing.assert_allclose(log.column(kind), values, atol=1e-6)
-    assert (log.settings, log.voltage) == (ServoSettings(gain, 1, 2, 254), 11.9)
+    assert (log.settings, log.voltage, log.goal_delay) == (settings, 11.9, 0.003)
     assert log.zero_correction.tolist() == zeros.tolist()
     assert np.isfinite(np.loadtxt(path, delimiter=",", skiprows=1)).all()  # plain columns
 
@@ -176,13 +177,13 @@ def test_the_recorder_keeps_every_row_across_blocks():
     assert len(recorder.log()) == 0
     for row in range(count):
         value = np.full(6, float(row))
-        reading = Reading(50 + row, value, value, 0.0, load=-value, voltage=np.full(6, 7.4))
+        reading = Reading(50 + row, value, value, 49.25 + row, load=-value, voltage=np.full(6, 7.4))
         recorder.add(reading, value + 1, value + 2 if row else None)
     log = recorder.log()
     assert log.time.tolist() == log.column("position")[:, 3].tolist() == list(range(count))
     assert [log.column(kind)[-1, 0] - log.time[-1] for kind in ("goal", "target")] == [1, 2]
     assert np.isnan(log.column("target")[0]).all() and log.column("load")[1, 5] == -1
-    assert log.voltage == 7.4
+    assert (log.voltage, log.goal_delay) == (7.4, 0.25)
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_litter(saved, tmp_path):

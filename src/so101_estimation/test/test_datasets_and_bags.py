@@ -166,6 +166,7 @@ def test_a_bag_pairs_each_reading_with_the_goal_that_answered_it(tmp_path, stora
     np.testing.assert_allclose(log.column("position")[1], 0.01 + 0.1 * np.arange(6))
     np.testing.assert_allclose(log.column("goal")[:, 0], [0.0, 1.01, 1.02, 1.03, 1.04])
     assert (log.settings, log.voltage, log.zero_correction[2]) == (ServoSettings(24), 12.1, 0.01)
+    assert log.goal_delay == pytest.approx(0.002)
     (storage_file,) = (file for file in bag.iterdir() if file.suffix != ".yaml")
     np.testing.assert_allclose(read_path(storage_file)[1][:, 0], [0.52, 0.53, 0.54])
 

@@ -4,12 +4,13 @@ import io
 from collections.abc import Sequence
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from so101_bringup.demos.pick_scene import CUBE_SIZE
 from so101_bringup.demos.picking import TOLERANCE, Trial
 from so101_bringup.reports.animation import FRAME_PERIOD, Stage, to_gif
 from so101_bringup.reports.page import Report
+from so101_bringup.reports.plots import INK
 from so101_bringup.reports.solids import shape_solid
 from so101_description.errors import So101Error
 from so101_description.scene import Box
@@ -27,7 +28,7 @@ def pick_animation(trial: Trial) -> bytes:
     stage = Stage((560, 360), eye=(0.85, -0.3, 0.5), centre=(0.15, 0.0, 0.1), span=0.62)
     patch = Box("", tuple(trial.top.destination), (CUBE_SIZE + 2 * TOLERANCE,) * 3)
     marks = [shape_solid(patch, DESTINATION_COLOUR)]
-    inset = Image.fromarray(trial.image).reduce(INSET_SHRINK)
+    inset = ImageOps.expand(Image.fromarray(trial.image).reduce(INSET_SHRINK), 1, INK)
     times = np.array([moment.time for moment in trial.moments])
     frames = []
     for index in np.searchsorted(times, np.arange(times[0], times[-1], SPEED_UP * FRAME_PERIOD)):

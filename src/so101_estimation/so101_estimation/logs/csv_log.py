@@ -24,7 +24,7 @@ HEADING_UNITS = {
 }
 # What a log was recorded under stands in every row, so that any cut of the file keeps it.
 SETTING_COLUMNS = tuple(f"servo_{setting.name}" for setting in fields(ServoSettings))
-VOLTAGE_COLUMN = "supply_voltage"
+VOLTAGE_COLUMN, DELAY_COLUMN = "supply_voltage", "goal_delay"
 ZERO_KIND = "zero_correction"
 WRITE_BLOCK_ROWS = 4096
 
@@ -64,9 +64,9 @@ def read_csv(path: Path, units: Units | None, limits: JointLimits | None) -> Log
         checks.check_speed(time, columns[judged], table.place)
 
     zeros = np.nan_to_num(columns.pop(ZERO_KIND, np.zeros((1, JOINT_COUNT)))[0])
-    voltage = float(values.get((VOLTAGE_COLUMN, None), [np.nan])[0])
-    settings = _settings(values, table)
-    return Log(time, columns, settings, zeros, voltage if voltage > 0 else None, str(path))
+    voltage = _constant(values, table, VOLTAGE_COLUMN, 0.0, 20.0, "volts") or None
+    delay = _constant(values, table, DELAY_COLUMN, -1.0, 1.0, "seconds")
+    return Log(time, columns, _settings(values, table), zeros, voltage, str(path), delay)
 
 
 def write_log(path: str | Path, log: Log) -> None:
@@ -80,6 +80,8 @@ def write_log(path: str | Path, log: Log) -> None:
         constants.update(zip(SETTING_COLUMNS, asdict(log.settings).values(), strict=True))
     if log.voltage is not None:
         constants[VOLTAGE_COLUMN] = log.voltage
+    if log.goal_delay:
+        constants[DELAY_COLUMN] = log.goal_delay
     for joint in np.flatnonzero(log.zero_correction):
         constants[f"{JOINT_NAMES[joint]}.{ZERO_KIND}"] = log.zero_correction[joint]
 
@@ -113,7 +115,7 @@ def _keys(file: TableFile) -> dict[Key, int]:
             if heading.name != "time" and any(other.name == "time" for other in file.headings):
                 continue
             key = ("time", None)
-        elif heading.name in (*SETTING_COLUMNS, VOLTAGE_COLUMN):
+        elif heading.name in (*SETTING_COLUMNS, VOLTAGE_COLUMN, DELAY_COLUMN):
             key = (heading.name, None)
         elif (is_log and kind not in ANGLE_SUFFIXES) or not (stem and file.holds_numbers(column)):
             continue
@@ -161,6 +163,16 @@ def stated_units(headings: list[Heading], units: Units | None, place: str) -> Un
         odd = next(h for h in stated if HEADING_UNITS[h.unit] is not (units or Units.RAD))
         raise LogError(f"{place}: {odd.text!r} disagrees with {other}; use one unit throughout")
     return found.pop() if found else None
+
+
+def _constant(
+    values: dict[Key, Matrix], table: Table, name: str, low: float, high: float, unit: str
+) -> float:
+    """The first row's value, or 0 if there is none."""
+    value = float(np.nan_to_num(values.get((name, None), np.zeros(1))[0]))
+    if not low <= value <= high:
+        raise LogError(f"{table.place(0)}: {name} is {value:g}; give it in {unit}")
+    return value
 
 
 def _settings(values: dict[Key, Matrix], table: Table) -> ServoSettings | None:

@@ -33,6 +33,7 @@ class Log:
     zero_correction: Vector = field(default_factory=lambda: np.zeros(JOINT_COUNT))
     voltage: float | None = None  # [V] supply
     name: str = "log"  # for messages and reports: the file, and the episode if there is one
+    goal_delay: float = 0.0  # [s] typically, from a row's time to the writing of its goal
 
     def __len__(self) -> int:
         return len(self.time)

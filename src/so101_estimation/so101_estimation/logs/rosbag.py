@@ -68,7 +68,7 @@ def _read(bag: AnyReader, path: Path, prefix: str) -> Log:
         return _has_joint_states(bag.topics.get(prefix + topic))
 
     time, position = _series(bag, path, prefix + next(filter(has, READING_TOPICS)))
-    columns = {"position": position}
+    columns, delay = {"position": position}, 0.0
     # A goal answers a reading a moment after it, so each row reaches half a period ahead.
     reach = time + (np.median(np.diff(time)) / 2 if len(time) > 1 else 0.0)
     for kind, topic in COMMAND_TOPICS.items():
@@ -79,8 +79,11 @@ def _read(bag: AnyReader, path: Path, prefix: str) -> Log:
             # Until its first goal the arm is limp, which is a goal equal to the reading.
             before = position + 0 * values[0] if kind == "goal" else np.full_like(position, np.nan)
             columns[kind][latest < 0] = before[latest < 0]
+            new = np.diff(latest, prepend=-1) > 0
+            if kind == "goal" and new.any():
+                delay = float(np.median((stamps[latest] - time)[new]))
     conditions = _conditions(bag, path, prefix + SETTINGS_TOPIC)
-    return Log(time - time[0], columns, name=str(path), **conditions)
+    return Log(time - time[0], columns, name=str(path), goal_delay=delay, **conditions)
 
 
 def _series(bag: AnyReader, path: Path, topic: str) -> tuple[Vector, Matrix]:
