@@ -15,6 +15,7 @@ LAWS = {
     "pd": "pd:Pd",
     "computed_torque": "computed_torque:ComputedTorque",
     "lqr": "lqr:Lqr",
+    "mppi": "mppi:Mppi",
 }
 
 

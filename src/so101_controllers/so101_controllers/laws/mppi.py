@@ -1,0 +1,176 @@
+"""Model-predictive path integral control: sample goal sequences, and blend the cheapest."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from so101_controllers.laws.base import Law, LawContext, gain
+from so101_controllers.laws.pd import Pd, PdGains
+from so101_controllers.mppi import rollouts
+from so101_controllers.mppi.detour import Detour
+from so101_controllers.mppi.horizon import build_horizon
+from so101_controllers.mppi.noise import BANKS, Floats, Samples, draw_samples
+from so101_controllers.mppi.rollouts import Horizon, Tuning
+from so101_controllers.mppi.route_search import route_poses
+from so101_controllers.mppi.surroundings import Surroundings
+from so101_controllers.targets import Target
+from so101_description.joints import JOINT_COUNT, Matrix, Vector
+from so101_estimation.estimate import Estimate
+
+LONGEST_STEP = 0.012  # [s] of the equation; half of the servo's quickest time constant
+LEAST_NOISE = 0.004  # [rad] of the largest samples
+MOST_OFFSET = 1.5  # [rad] more only saturates for longer
+FADE_TIME = 0.05  # [s] over which the last plan's offsets fade once pd has taken over
+FIRST_PAUSE, LONGEST_PAUSE = 0.1, 1.6  # [s] under pd after a late step; doubles while they recur
+
+
+@dataclass(frozen=True)
+class MppiGains(PdGains):
+    """Those of pd shape the nominal goals. Weights are relative to that of the error."""
+
+    samples: float = gain(512, 16, 8192, "Rollouts in a cycle")
+    horizon: float = gain(30, 5, 300, "Steps in a rollout, each a period or 12 ms at most")
+    tool: float = gain(0.0, 0.0, 1.0, "From 0, track the joints, to 1, track the tool's position")
+    chatter: float = gain(0.06, 0.0, 1.0, "Weight of the goals' second difference")
+    effort: float = gain(0.05, 0.0, 1.0, "Weight of a goal's offset from the nominal one")
+    temperature: float = gain(0.15, 0.01, 2.0, "As a share of what the best sample gains")
+    exploration: float = gain(4.0, 0.0, 20.0, "Size of the noise per predicted error")
+    reach: float = gain(0.13, 0.02, 1.0, "[rad] The gap that the guard leaves for accelerating")
+    budget: float = gain(0.6, 0.0, 1.0, "Share of a period after which a step is late")
+    margin: float = gain(0.01, 0.002, 0.1, "[m] The room that a detour keeps")
+    detour_speed: float = gain(1.2, 0.1, 3.0, "[rad/s] Of the fastest joint on a detour")
+
+
+class Forecast(NamedTuple):
+    """Joint positions [rad] that the law expects, for display."""
+
+    plan: Matrix  # (steps, 6)
+    rollouts: Matrix  # (count, steps, 6) some of the samples
+    route: Matrix  # (poses, 6) the detour ahead; empty while the target is followed
+
+
+class Mppi(Law):
+    """The plan is each goal's offset from the nominal one, which is the feedforward under pd.
+
+    Rollouts keep pd's feedback, so the last plan stays good when the estimate changes, and a plan
+    of zeros, which is always among the samples, is pd itself.
+    """
+
+    gains: MppiGains = MppiGains()
+    avoids_obstacles = True
+
+    def __init__(self, context: LawContext) -> None:
+        super().__init__(context)
+        self._pd = Pd(context)
+        self._sub_steps = math.ceil(context.period / LONGEST_STEP)
+        self._banks: list[Samples] = []
+        self._plan: Floats = np.zeros((JOINT_COUNT, 0), np.float32)
+        self._surroundings = Surroundings(context.scene) if context.scene else None
+        self.detour = Detour(context, self._surroundings) if self._surroundings else None
+        self.reset()
+
+    def reset(self) -> None:
+        self._pd.reset()
+        if self.detour:
+            self.detour.reset()
+        self._plan.fill(0.0)
+        self._cycle = 0
+        self.late_steps = 0  # since the last reset
+        self._pause, self._paused_for = FIRST_PAUSE, 0.0
+        self._goal_before: Vector | None = None
+        self._latest: tuple[Horizon, Tuning, Floats, Floats] | None = None
+
+    @property
+    def falling_back(self) -> bool:
+        """Whether pd is in charge, because a step ran late."""
+        return self._paused_for > 0.0
+
+    def goal(self, estimate: Estimate, target: Target, time: float) -> Vector:
+        context, gains = self.context, self.gains
+        self._resize()
+        deadline = context.clock() + gains.budget * context.period
+        if self.detour:
+            target = self.detour.steer(
+                estimate, target, time, gains.margin, gains.detour_speed, self.falling_back
+            )
+        self._pd.gains = gains
+        nominal = self._pd.goal(estimate, target, time)
+        self._plan[:, :-1] = self._plan[:, 1:]
+        self._paused_for -= context.period
+        if not self.falling_back:
+            plan = self._improved(estimate, target, time, nominal)
+            if context.clock() <= deadline and np.isfinite(plan).all():
+                self._plan, self._pause = plan, FIRST_PAUSE
+            else:
+                self.late_steps += 1
+                self._paused_for, self._pause = self._pause, min(2.0 * self._pause, LONGEST_PAUSE)
+        if self.falling_back:
+            self._plan *= math.exp(-context.period / FADE_TIME)
+            self._latest = None
+        self._goal_before = estimate.reading.goal
+        return nominal + self._plan[:, 0]
+
+    def forecast(self, count: int = 12) -> Forecast | None:
+        """The latest plan and `count` rollouts around it; None while pd is in charge."""
+        if self._latest is None:
+            return None
+        horizon, tuning, errors, scales = self._latest
+        kept, noise = self._banks[self._cycle % BANKS]
+        some = Samples(kept[2 : 2 + count], noise[:, 2 : 2 + count].copy())
+        paths = np.empty((JOINT_COUNT, len(some.kept), len(noise)), np.float32)
+        for joint, scale in enumerate(scales.tolist()):
+            plan = self._plan[joint]
+            rollouts.roll_out(horizon, tuning, joint, plan, some, scale, errors, paths[joint])
+        plan = (horizon.course[:, rollouts.TARGET] + errors).T
+        route = self.detour.route if self.detour else None
+        return Forecast(
+            plan.astype(np.float64),
+            paths.transpose(1, 2, 0).astype(np.float64),
+            route_poses(route.points) if route else np.empty((0, JOINT_COUNT)),
+        )
+
+    def _resize(self) -> None:
+        steps = max(round(self.gains.horizon / self._sub_steps), 3)
+        count = round(self.gains.samples)
+        if not self._banks or self._banks[0].noise.shape != (steps, count):
+            self._banks = draw_samples(count, steps)
+            self._plan = np.zeros((JOINT_COUNT, steps), np.float32)
+            self._latest = None
+
+    def _improved(self, estimate: Estimate, target: Target, time: float, nominal: Vector) -> Floats:
+        gains = self.gains
+        tuning = Tuning(
+            period=float(self.context.period),
+            sub_steps=self._sub_steps,
+            stiffness=gains.stiffness - 1.0,
+            damping=float(gains.damping),
+            reach=float(gains.reach),
+            chatter=float(gains.chatter),
+            effort=float(gains.effort),
+            temperature=float(gains.temperature),
+            least_noise=LEAST_NOISE,
+            noise_per_error=float(gains.exploration),
+        )
+        before = estimate.reading.goal if self._goal_before is None else self._goal_before
+        plan = self._plan.copy()
+        horizon = build_horizon(
+            self.context,
+            estimate,
+            target,
+            time,
+            plan.shape[1],
+            tuning,
+            nominal,
+            before,
+            gains.slide_speed,
+            gains.tool,
+        )
+        if self._surroundings:
+            errors = self._latest[2] if self._latest else np.zeros_like(plan)
+            self._surroundings.add_planes(horizon, errors, 0.5 * gains.margin)
+        self._cycle += 1
+        errors, scales = rollouts.improve(horizon, tuning, plan, self._banks[self._cycle % BANKS])
+        self._latest = horizon, tuning, errors, scales
+        return np.clip(plan, -MOST_OFFSET, MOST_OFFSET)

@@ -1,0 +1,1 @@
+"""The parts of the `mppi` law: its horizon, noise and rollouts, and detours round obstacles."""
