@@ -1,15 +1,15 @@
 """From connecting to an arm to leaving it safe, whatever happens in between."""
 
 import gc
-import sys
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from so101_bringup import tooling
 from so101_bringup.interrupts import StoppedError
 from so101_bringup.loop import Run, Session
-from so101_bringup.output import console, say
+from so101_bringup.output import say
 from so101_bringup.pacing import period_of
 from so101_controllers.controller import Controller
 from so101_controllers.laws import law_class
@@ -104,8 +104,7 @@ def open_session(
 
 
 def _confirm() -> None:
-    console.print("The arm is about to move. Is its reach clear? [y/N] ", end="")
-    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+    if tooling.ask("The arm is about to move. Is its reach clear? [y/N]") not in ("y", "yes"):
         raise So101Error("nothing moved, because there was no yes; pass --yes to skip the question")
 
 

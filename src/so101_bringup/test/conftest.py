@@ -1,11 +1,15 @@
 """Fixtures for the integration tests."""
 
+import fcntl
 import json
+import os
 from typing import NamedTuple
 
 import pytest
 
 from so101_bringup.cli import main
+from so101_bringup.identifying import identify
+from so101_description.profile_file import save_profile
 
 
 class Outcome(NamedTuple):
@@ -29,3 +33,15 @@ def so101(capsys):
         return Outcome(stop.value.code or 0, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def identified(tmp_path_factory):
+    """The path of a profile that `identify` measured on the default virtual arm, made once."""
+    folder = tmp_path_factory.getbasetemp()
+    path = (folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder) / "identified.yaml"
+    with path.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not path.exists():
+            save_profile(path, identify().profile)
+    return path

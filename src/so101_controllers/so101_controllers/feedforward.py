@@ -6,7 +6,7 @@ import numpy as np
 
 from so101_controllers.laws.base import LawContext
 from so101_controllers.targets import Setpoint, Target
-from so101_description.equation import KICK_FILTER, gap_for
+from so101_description.equation import KICK_FILTER, SMOOTHING_GAP, gap_for
 from so101_description.joints import Vector
 from so101_estimation.estimate import Estimate
 
@@ -61,4 +61,5 @@ def goal_for(context: LawContext, estimate: Estimate, drive: Vector, velocity: V
     # The servo's derivative term adds this share of any change of the gap, so change it less.
     kick = joints.kick * (-math.expm1(-period / KICK_FILTER) / period)
     drive = (drive + kick * joints.stiffness * estimate.filtered_gap_ahead) / (1.0 + kick)
-    return estimate.position_ahead + 0.5 * period * velocity + gap_for(drive, joints)
+    gap = gap_for(drive, joints, SMOOTHING_GAP + 2.0 * estimate.roughness)
+    return estimate.position_ahead + 0.5 * period * velocity + gap

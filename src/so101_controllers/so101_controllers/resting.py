@@ -8,7 +8,7 @@ from so101_description.joints import JOINT_COUNT, TICK, Vector
 from so101_estimation.estimate import Estimate
 
 STILL_SPEED = 0.004  # [rad/s] of a target at rest: under three ticks a second
-STILL_TIME = 0.1  # [s] near a resting target, before a joint counts as arrived
+STILL_TIME = 0.22  # [s] near a resting target, before a joint has arrived: one swing at 4.5 Hz
 
 
 class Rest:
@@ -27,7 +27,9 @@ class Rest:
     def reset(self) -> None:
         self._near_for = np.zeros(JOINT_COUNT)
 
-    def goal(self, goal: Vector, estimate: Estimate, wanted: Setpoint, tolerance: float) -> Vector:
+    def goal(
+        self, goal: Vector, estimate: Estimate, wanted: Setpoint, tolerance: float | Vector
+    ) -> Vector:
         """`goal`, or the frozen one. A joint wakes a tick beyond the `tolerance` [rad]."""
         arrived = self._near_for >= STILL_TIME
         error = np.abs(wanted.position - estimate.position)
@@ -35,7 +37,10 @@ class Rest:
         self._near_for = (self._near_for + self._context.period) * near
         if not near.any():
             return goal
-        weight = self._context.model.gravity(wanted.position)
-        carrying = wanted.position + weight / self._context.profile.joints.stiffness
-        self._offset = np.where(arrived & near, self._offset, goal - carrying)
-        return carrying + self._offset
+        gravity = self._context.model.gravity(wanted.position)
+        carrying = wanted.position + gravity / self._context.profile.joints.stiffness
+        # What freezes is the mean since the joint came near, which evens out a swing.
+        weight = self._context.period / np.maximum(self._near_for, self._context.period)
+        frozen = arrived & near
+        self._offset += (goal - carrying - self._offset) * weight * ~frozen
+        return np.where(frozen, carrying + self._offset, goal)

@@ -22,6 +22,7 @@ class Estimate:
     latency: float  # [s] from a reading to the write of its goal, as measured
     jacobian: Matrix  # the tool's, at this pose
     surprise: Vector  # the recent mean square of the innovations, which is near 1 if all is well
+    roughness: Vector  # [rad] RMS of the readings' motion that no model explains, such as play
     _profile: Profile
     _blocks: Matrix  # a row per entry of the kernel's block, a column per joint
     payload: float  # [kg] at the tool, the profile's included; a push up or down looks like one
@@ -88,7 +89,7 @@ class Estimate:
             stribeck=torques[kernel.STRIBECK],
             stribeck_speed=self._terms[kernel.STRIBECK_SPEED],
             torque_limit=self._terms[kernel.TORQUE_LIMIT] * stiffness,
-            kick=self._terms[kernel.KICK],
+            kick=self._blocks[kernel.KICK],
         )
 
     @cached_property

@@ -21,7 +21,7 @@ from so101_estimation.filter_kernel import (
     POSITION,
     VELOCITY,
 )
-from so101_estimation.filter_noise import SURPRISE, Noise, add_noise, take_reading
+from so101_estimation.filter_noise import ROUGHNESS, SURPRISE, Noise, add_noise, take_reading
 from so101_estimation.prior import parameter_prior
 
 LONGEST_SILENCE = 0.25  # [s] after this the motion is unknown, and starts afresh
@@ -48,7 +48,7 @@ class Estimator:
         self._terms = np.zeros((kernel.TERM_COUNT, JOINT_COUNT))
         self._terms[kernel.TORQUE_LIMIT] = profile.joints.torque_limit / profile.joints.stiffness
         self._terms[kernel.STRIBECK_SPEED] = profile.joints.stribeck_speed
-        self._terms[kernel.KICK] = kick = profile.joints.kick
+        kick = profile.joints.kick
         self._terms[kernel.RAMP] = profile.settings.ramp_acceleration or INSTANT * (kick > 0.0)
         self._blocks = self._x[:PAYLOAD].reshape(JOINT_COUNT, BLOCK).T
         self._history = np.zeros((HISTORY, JOINT_COUNT + 1))
@@ -94,6 +94,7 @@ class Estimator:
             self._latency,
             jacobian,
             self._misfit[SURPRISE].copy(),
+            np.sqrt(self._misfit[ROUGHNESS]),
             self._profile,
             self._blocks.copy(),
             float(x[PAYLOAD]),

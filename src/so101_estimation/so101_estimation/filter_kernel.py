@@ -14,17 +14,18 @@ from so101_description.joints import JOINT_COUNT, TICK, Matrix, Vector
 from so101_description.profile import RAMP_TOP_SPEED
 
 POSITION, VELOCITY, DISTURBANCE = 0, 1, 2
-COMPLIANCE, DAMPING, INERTIA, FRICTION, LOAD_FRICTION, STRIBECK, DEAD_BAND, DEAD_TIME = range(3, 11)
-BLOCK = 11
+COMPLIANCE, DAMPING, INERTIA, FRICTION, LOAD_FRICTION, STRIBECK = range(3, 9)
+DEAD_BAND, DEAD_TIME, KICK = range(9, 12)
+BLOCK = 12
 PAYLOAD = JOINT_COUNT * BLOCK  # [kg]
 SIZE = PAYLOAD + 1
 IS_PARAMETER = (np.arange(SIZE) % BLOCK >= COMPLIANCE).astype(np.float64)
 
 # Rows of `terms`, which holds per joint all that a prediction takes as given.
 LINK_INERTIA, LINK_TORQUE, PAYLOAD_INERTIA, PAYLOAD_TORQUE, PAYLOAD_WEIGHT = range(5)
-TORQUE_LIMIT, STRIBECK_SPEED, RAMP, KICK = range(5, 9)
-SETPOINT, SETPOINT_SPEED, FILTERED_GAP, ACCELERATION = range(9, 13)  # carried from cycle to cycle
-TERM_COUNT = 13
+TORQUE_LIMIT, STRIBECK_SPEED, RAMP = range(5, 8)
+SETPOINT, SETPOINT_SPEED, FILTERED_GAP, ACCELERATION = range(8, 12)  # carried from cycle to cycle
+TERM_COUNT = 12
 
 GRAVITY = 9.81  # [m/s²]
 OUTLIER = 2.5  # standard deviations
@@ -98,7 +99,7 @@ def _step_servo(
         firmware[SETPOINT], firmware[SETPOINT_SPEED], goal, firmware[RAMP], RAMP_TOP_SPEED, dt
     )
     beyond = band(setpoint - q - 0.5 * dt * v, own[DEAD_BAND])
-    drive, firmware[FILTERED_GAP] = kicked(beyond, firmware[FILTERED_GAP], firmware[KICK], dt)
+    drive, firmware[FILTERED_GAP] = kicked(beyond, firmware[FILTERED_GAP], own[KICK], dt)
     firmware[SETPOINT], firmware[SETPOINT_SPEED] = setpoint, speed
     drive = min(max(drive, -firmware[TORQUE_LIMIT]), firmware[TORQUE_LIMIT])
     dry = friction_magnitude(
@@ -132,14 +133,16 @@ def _move_joint(
     moved = kept + own[DAMPING] * dt
     q, v = own[POSITION], own[VELOCITY]
     for step in range(steps):
+        filtered = terms[FILTERED_GAP, joint]
         drive, dry, speed = _step_servo(own, terms, history, joint, start + step * dt, dt, q, v)
         push = kept * v + dt * (drive - own[COMPLIANCE] * load + own[DISTURBANCE])
 
         gain = dt if 0.0 < abs(drive) < terms[TORQUE_LIMIT, joint] else 0.0
         side = math.copysign(1.0, drive)
         for k in range(BLOCK + 1):
-            d_push[k] = -gain * (d_position[k] + (0.5 * dt + terms[KICK, joint]) * d_velocity[k])
+            d_push[k] = -gain * (d_position[k] + (0.5 * dt + own[KICK]) * d_velocity[k])
         d_push[DEAD_BAND] -= gain * side
+        d_push[KICK] += gain * (terms[FILTERED_GAP, joint] - filtered) / dt
         d_push[DEAD_TIME] -= gain * speed
         for k in range(BLOCK + 1):
             d_hold[k] = own[LOAD_FRICTION] * side * d_push[k]
@@ -206,7 +209,7 @@ def predict(
 
 @njit(cache=True, fastmath=True)
 def correct(
-    x: Vector, cov: Matrix, joint: int, reading: float, noise: float, trust: float
+    x: Vector, cov: Matrix, joint: int, reading: float, noise: float, trust: float, learning: float
 ) -> float:
     """Take in that the position, with `noise` [rad] added, lies within the tick of `reading`.
 
@@ -216,6 +219,7 @@ def correct(
 
     The equation's parameters take only the share `trust` of their correction, and less of an
     outlier's (a Schmidt update): what the model cannot explain must not rewrite the model.
+    The payload takes the share `learning`.
     """
     at = joint * BLOCK + POSITION
     variance = cov[at, at] + noise * noise
@@ -233,6 +237,7 @@ def correct(
     surprise = innovation / math.sqrt(variance + TICK * TICK / 12.0)
     column = cov[at].copy()
     withheld = column * IS_PARAMETER * (1.0 - trust / max((surprise / OUTLIER) ** 4, 1.0))
+    withheld[PAYLOAD] = column[PAYLOAD] * (1.0 - learning)
     gained = (1.0 - kept) / variance
     for row in range(SIZE):
         x[row] += (column[row] - withheld[row]) * math.copysign(shift, innovation) / sigma

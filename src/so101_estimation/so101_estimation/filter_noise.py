@@ -47,6 +47,7 @@ class Noise(NamedTuple):
     parameter: float = 0.03  # [spreads between arms/√rad] of motion: heat, wear, the supply
     reading: float = 0.0002  # [rad] besides the rounding to ticks
     timing: float = 0.0003  # [s] of a reading's time stamp
+    learning: float = 1.0  # 0 freezes parameters and payload, so that every push is a disturbance
 
 
 @njit(cache=True)
@@ -61,7 +62,8 @@ def add_noise(
 ) -> None:
     """Let `span` [s] of process noise in. `noise` is a Noise as an array."""
     still, per_speed, travel, alarm_gain, payload, parameter = noise[:6]
-    cov[PAYLOAD, PAYLOAD] += payload**2 * span
+    learning = noise[8]
+    cov[PAYLOAD, PAYLOAD] += learning * payload**2 * span
     for joint in range(JOINT_COUNT):
         first = joint * BLOCK
         position, speed = x[first + POSITION], abs(x[first + VELOCITY])
@@ -77,7 +79,7 @@ def add_noise(
             alarm = alarm_gain
         cov[at, at] += alarm * (still**2 + (per_speed * speed) ** 2) * span
         for at in range(first + COMPLIANCE, first + BLOCK):
-            cov[at, at] += (parameter * bounds[2, at]) ** 2 * speed * span
+            cov[at, at] += learning * (parameter * bounds[2, at]) ** 2 * speed * span
 
 
 @njit(cache=True)
@@ -92,7 +94,7 @@ def take_reading(
     span: float,
 ) -> None:
     """Correct the state with each fresh joint's position, and learn how well it was predicted."""
-    least, timing = noise[6:]
+    least, timing, learning = noise[6:]
     for joint in range(JOINT_COUNT):
         if not fresh[joint]:
             continue
@@ -100,8 +102,8 @@ def take_reading(
         surprise, roughness = misfit[SURPRISE, joint], misfit[ROUGHNESS, joint]
         sigma = np.sqrt(least**2 + (timing * speed) ** 2 + roughness)
         doubt = roughness / TRUSTED_ROUGHNESS**2 * (1.0 + (TELLING_SPEED / (speed + 0.01)) ** 2)
-        trust = 1.0 / (1.0 + doubt) / max(0.5 * surprise, 1.0)
-        square = correct(x, cov, joint, position[joint], sigma, trust) ** 2
+        trust = learning / (1.0 + doubt) / max(0.5 * surprise, 1.0)
+        square = correct(x, cov, joint, position[joint], sigma, trust, learning) ** 2
         misfit[SURPRISE, joint] += (min(square, 100.0) - surprise) * span / (span + SURPRISE_TIME)
         # A joint at rest surprises nobody, which says nothing about its roughness.
         weight = min(max(speed / MOVING_SPEED, square), 1.0) * span / ROUGHNESS_TIME

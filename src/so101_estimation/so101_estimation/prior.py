@@ -17,6 +17,7 @@ PARAMETERS = {
     kernel.STRIBECK: ("stribeck", 0.0, 0.03),
     kernel.DEAD_BAND: ("dead_band", 0.0, 0.04),
     kernel.DEAD_TIME: ("dead_time", 0.0, 0.07),
+    kernel.KICK: ("kick", 0.0, 0.05),
 }
 ALIKE = 0.6  # correlation between joints: six servos of one make share most of their departure
 LEAST_DOUBT = 0.15  # of the spread between arms: a fit's own error bars leave out heat and wear

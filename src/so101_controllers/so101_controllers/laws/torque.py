@@ -9,6 +9,7 @@ import numpy as np
 from so101_controllers.feedforward import goal_for, setpoint_ahead, with_friction
 from so101_controllers.laws.base import Gains, Law, LawContext, gain
 from so101_controllers.resting import Rest
+from so101_controllers.slack import Slack, calm
 from so101_controllers.targets import Setpoint, Target
 from so101_description.joints import TICK, Vector
 from so101_estimation.estimate import Estimate
@@ -36,7 +37,7 @@ class TorqueLaw(Law):
 
     def __init__(self, context: LawContext) -> None:
         super().__init__(context)
-        self._rest = Rest(context)
+        self._rest, self._slack = Rest(context), Slack(context.period)
 
     def reset(self) -> None:
         self._rest.reset()
@@ -51,11 +52,15 @@ class TorqueLaw(Law):
         at_onset = wanted.shifted(-half)
         error = at_onset.position - estimate.position_ahead
         speed_error = at_onset.velocity - estimate.velocity_ahead
-        torque = self.torque(estimate, Tracking(wanted, error, speed_error))
+        slack = self._slack.update(estimate, error, wanted.velocity)
+        firm, tolerance = calm(slack), gains.tolerance + slack
 
+        # Where there is play, the law's feedback gives way to the servo's own, which is stable.
+        torque = self.torque(estimate, Tracking(wanted, firm * error, firm * speed_error))
+        torque += (1.0 - firm) * estimate.joints.stiffness * error
         # Within the tolerance friction is left to hold the joint, or it would hunt.
-        beyond = error - np.minimum(np.maximum(error, -gains.tolerance), gains.tolerance)
-        way = np.tanh((wanted.velocity + gains.approach_rate * beyond) / gains.slide_speed)
+        beyond = error - np.minimum(np.maximum(error, -tolerance), tolerance)
+        way = np.tanh((wanted.velocity + firm * gains.approach_rate * beyond) / gains.slide_speed)
         drive = with_friction(estimate, torque, wanted.velocity, way)
         goal = goal_for(self.context, estimate, drive, wanted.velocity)
-        return self._rest.goal(goal, estimate, wanted, gains.tolerance + 0.5 * TICK)
+        return self._rest.goal(goal, estimate, wanted, tolerance + 0.5 * TICK)
