@@ -79,8 +79,12 @@ def _read(
     if not path.exists():
         raise LogError(f"{path} does not exist; give a CSV file, a LeRobot dataset or a rosbag")
     if (path / "meta" / "info.json").is_file():
-        from so101_estimation.logs.lerobot import Dataset  # pyarrow is slow to import
-
+        try:
+            from so101_estimation.logs.lerobot import Dataset  # pyarrow is slow to import
+        except ImportError as error:  # its newest releases refuse Ubuntu 24.04's NumPy
+            raise LogError(
+                f"reading {path} needs pyarrow ({error}); with NumPy 1, install 'pyarrow<22'"
+            ) from error
         dataset = Dataset(path)
         if episode is None and only_one and len(dataset.episodes) > 1:
             raise LogError(

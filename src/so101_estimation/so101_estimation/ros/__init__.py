@@ -1,0 +1,1 @@
+"""The nodes of this package. Only the `ros` folders import rclpy."""
