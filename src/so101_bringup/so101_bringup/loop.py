@@ -71,6 +71,8 @@ class Session:
         self._confirm = confirm
         self._clearance = Clearance(scene)
         self._commanded: Vector | None = None
+        self._law_budget: float | None = None
+        self._gripped = False
 
     @property
     def estimate(self) -> Estimate:
@@ -162,7 +164,7 @@ class Session:
                 self._commanded = wanted = target.sample(now).position
                 for observer in self.observers:
                     observer(estimate, wanted, now)
-                goal = arm.write(controller.law.goal(estimate, target, now))
+                goal = self._write(controller.goal(target, now))
                 if now >= 0.0:
                     run.cycles, run.overruns = run.cycles + 1, run.overruns + overran
                     if record:
@@ -176,3 +178,13 @@ class Session:
                 if on_progress is not None and math.isfinite(target.duration):
                     on_progress(max(now, 0.0) / max(target.duration, pacer.period))
         return run
+
+    def _write(self, goal: Vector) -> Vector:
+        """Tell the guard of any contact that is meant, and send the goal through it."""
+        guard, grip = self.arm.guard, self.controller.grip
+        if (budget := self.controller.law.force_budget) != self._law_budget:
+            guard.set_contact(budget)
+        if (holds := grip is not None and grip.holds) != self._gripped:
+            guard.grasping = holds
+        self._law_budget, self._gripped = budget, holds
+        return self.arm.write(goal)

@@ -6,7 +6,8 @@ from time import perf_counter
 from so101_controllers.laws import law_class
 from so101_controllers.laws.base import LawContext
 from so101_controllers.targets import HoldTarget, Target
-from so101_description.joints import JointLimits, Vector
+from so101_controllers.touch.grip import Grip
+from so101_description.joints import GRIPPER, JointLimits, Vector
 from so101_description.model import ArmModel
 from so101_description.profile import Profile
 from so101_description.reading import Reading
@@ -31,6 +32,8 @@ class Controller:
         clock: Callable[[], float] = perf_counter,
     ) -> None:
         self.context = LawContext(profile, ArmModel(), limits, period, scene, clock)
+        self.grip: Grip | None = None  # drives the jaw instead of the law
+        self._touching = False
         self.use(name, gains)
         self.estimator = Estimator(profile, limits)
 
@@ -47,9 +50,22 @@ class Controller:
 
     def observe(self, reading: Reading) -> Estimate:
         """Take a reading in without answering it."""
+        touching = self.law.force_budget is not None
+        if touching != self._touching:  # what a hand or a table does says nothing about the arm
+            self.estimator.noise = self.estimator.noise._replace(learning=float(not touching))
+        self._touching = touching
         self.estimate = self.estimator.update(reading)
         return self.estimate
 
     def step(self, reading: Reading, target: Target, time: float) -> Vector:
         """The goal [rad] that answers `reading`, taken at `time` on the target's clock."""
-        return self.law.goal(self.observe(reading), target, time)
+        self.observe(reading)
+        return self.goal(target, time)
+
+    def goal(self, target: Target, time: float) -> Vector:
+        """The goal [rad] that answers the reading last observed."""
+        goal = self.law.goal(self.estimate, target, time)
+        if self.grip is not None:
+            goal = goal.copy()
+            goal[GRIPPER] = self.grip.goal(self.estimate)
+        return goal

@@ -64,6 +64,11 @@ class Law(ABC):
     def __init__(self, context: LawContext) -> None:
         self.context = context
 
+    @property
+    def force_budget(self) -> float | None:
+        """[N] for the guard's contact mode, if this law touches things on purpose."""
+        return None
+
     @abstractmethod
     def goal(self, estimate: Estimate, target: Target, time: float) -> Vector:
         """The goal [rad] to write now. `time` is the estimate's, on the target's clock."""

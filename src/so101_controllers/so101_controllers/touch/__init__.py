@@ -1,0 +1,1 @@
+"""What the laws that touch have in common, and the gripper."""
