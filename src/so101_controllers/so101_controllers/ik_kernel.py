@@ -151,7 +151,7 @@ def _slide(problem: _Problem, q: Vector, preferred: Vector, trace: Vector) -> in
             normal[j, _JOINTS] += gain * _NULL_SPACE_DAMPING * (preferred[j] - q[j])
         _take_step(problem, normal, _NULL_SPACE_DAMPING, q)
         step = _distance(problem.trial, q)
-        if step > 0.9 * last_step:  # not settling: the null space curves too sharply
+        if 0.9 * last_step < step < MAX_STEP:  # not settling: the null space curves too sharply
             gain *= 0.6
         last_step = step
         _copy(problem.trial, q)

@@ -1,7 +1,7 @@
 """Which poses and straight moves keep their distance from everything."""
 
 from collections.abc import Sequence
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 from numba import njit
@@ -42,7 +42,7 @@ class FreeSpace:
 
     def first_contact(self, path: Matrix) -> Contact | None:
         """The first pair that loses its margin at a row of `path`, or touches between two."""
-        for start, end in zip(path, path[1:], strict=False):
+        for start, end in pairwise(path):
             if (share := self._sweep(start, end, 1.0, 0.0)) >= 0:
                 distances = self._clearance.distances(start + share * (end - start))
                 pair = int(np.argmin(distances / self._margins))

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from so101_controllers.ik import IkSolver
 from so101_controllers.planning.free_space import FreeSpace, escape
-from so101_controllers.planning.search import connect
+from so101_controllers.planning.search import Effort, connect
 from so101_controllers.targets import Chain, Target
 from so101_controllers.tool_target import ToolTarget
 from so101_controllers.trajectories import (
@@ -32,7 +32,7 @@ MAX_MARGIN = 0.1  # [m]
 MAX_TIMEOUT = 600.0  # [s]
 
 _COMFORT = 2.0  # times the margin, which is tried first
-_COMFORTABLE_MOVES = 400  # tried before settling for the margin itself
+_BRIEF, _THOROUGH = Effort(edge=0.6, moves=400), Effort(edge=0.25, moves=math.inf)
 _MOST_ENDS = 8  # IK solutions that a search may end at
 _DISTINCT = 0.3  # [rad] between them
 _LINE_TRIES = 3  # of them that a straight line is steered towards
@@ -102,8 +102,9 @@ class Planner:
         deadline = time.monotonic() + timeout
         for free, waypoints in self._paths(clear, ends, deadline, seed):
             for trajectory in self._timings(waypoints):
-                if free.first_contact(_sampled(trajectory)) is None:
-                    return self._after_leaving(start, clear, trajectory)
+                plan = Plan(trajectory, _sampled(trajectory))
+                if free.first_contact(plan.path) is None:
+                    return self._after_leaving(start, clear, plan)
         raise PlanningError(
             f"found no path within {timeout:g} s that keeps {1000 * self.margin:g} mm clear; "
             "move an obstacle or the end, or allow a smaller margin or more time",
@@ -125,7 +126,7 @@ class Planner:
             contact = self.clearance.collision(path[-1])
             free = FreeSpace(self.clearance, self.margin, [clear, path[-1]])
             if not (contact := contact or free.first_contact(path)):
-                return self._after_leaving(start, clear, trajectory)
+                return self._after_leaving(start, clear, Plan(trajectory, path))
             blocked = f"the straight line is blocked: {contact}; plan a way round instead"
             failures.append(PlanningError(blocked, {"status": "line_blocked", "pair": contact[:2]}))
         raise failures[0]
@@ -186,15 +187,15 @@ class Planner:
     ) -> Iterator[tuple[FreeSpace, Matrix]]:
         """Waypoints with room to spare if that is easy, then with the margin itself."""
         stages = (
-            (_COMFORT * self.margin, ends[:1], _COMFORTABLE_MOVES),
-            (self.margin, ends, math.inf),
+            (_COMFORT * self.margin, ends[:1], _BRIEF),
+            (self.margin, ends, _THOROUGH),
         )
-        for margin, choices, moves in stages:
+        for margin, choices, effort in stages:
             free = FreeSpace(self.clearance, margin, [start, *choices])
             if end := [q for q in choices if free.allows(start, q)][:1]:
                 yield free, np.array([start, *end])
                 continue
-            path = connect(free, self.limits.joints, start, choices, deadline, moves, seed)
+            path = connect(free, self.limits.joints, start, choices, deadline, effort, seed)
             if path is not None:
                 yield free, path
 
@@ -204,9 +205,10 @@ class Planner:
             yield rounded(waypoints, self.limits, radius)
         yield Chain([quintic(a, b, self.limits) for a, b in pairwise(waypoints)])
 
-    def _after_leaving(self, start: Vector, clear: Vector, trajectory: Target) -> Plan:
-        if clear is not start:
-            trajectory = Chain([quintic(start, clear, self.limits), trajectory])
+    def _after_leaving(self, start: Vector, clear: Vector, plan: Plan) -> Plan:
+        if clear is start:
+            return plan
+        trajectory = Chain([quintic(start, clear, self.limits), plan.trajectory])
         return Plan(trajectory, _sampled(trajectory))
 
 

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,8 +10,14 @@ from so101_controllers.planning.free_space import FreeSpace
 from so101_description.extras import import_extra
 from so101_description.joints import GRIPPER, JOINT_COUNT, JointLimits, Matrix, Vector
 
-_RANGE = 0.6  # [rad] the longest edge of the trees
 _SHORTCUT_TRIES = 60
+
+
+class Effort(NamedTuple):
+    """How a search goes about it. Long edges are quick in the open; short ones leave pockets."""
+
+    edge: float  # [rad] the longest of the trees
+    moves: float  # tried before it gives up
 
 
 def connect(
@@ -20,10 +26,10 @@ def connect(
     start: Vector,
     ends: Sequence[Vector],
     deadline: float,
-    max_moves: float,
+    effort: Effort,
     seed: int,
 ) -> Matrix | None:
-    """Waypoints from `start` to one of `ends`, or None after `max_moves` tries or the deadline."""
+    """Waypoints from `start` to one of `ends`, or None once the effort or the time is spent."""
     base, geometric, util = (
         import_extra(f"ompl.{part}", "planning") for part in ("base", "geometric", "util")
     )
@@ -66,11 +72,13 @@ def connect(
         goals.addState(state_at(end))
     problem.setGoal(goals)
     planner = geometric.RRTConnect(information)
-    planner.setRange(_RANGE)
+    planner.setRange(effort.edge)
     planner.setProblemDefinition(problem)
     planner.setup()
     planner.solve(
-        base.PlannerTerminationCondition(lambda: tried >= max_moves or time.monotonic() > deadline)
+        base.PlannerTerminationCondition(
+            lambda: tried >= effort.moves or time.monotonic() > deadline
+        )
     )
     if not problem.hasExactSolution():
         return None

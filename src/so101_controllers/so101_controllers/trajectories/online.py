@@ -11,7 +11,7 @@ from so101_description.extras import import_extra
 from so101_description.joints import JOINT_COUNT
 from so101_description.poses import as_pose
 
-_MEMORY = 1.0  # [s] of replaced motion that can still be sampled
+_MEMORY = 10.0  # [s] of replaced motion that can still be sampled
 _SURVEYED_POSES = 300
 
 
@@ -58,7 +58,9 @@ class OnlineTrajectory:
                 continue
             bounds = zip(piece.position_extrema, lower, upper, strict=True)
             if all(low <= seen.min and seen.max <= high for seen, low, high in bounds):
-                self._pieces = [*(kept for kept in self._pieces if kept[0] < time), (time, piece)]
+                while self._pieces and self._pieces[-1][0] >= time:
+                    self._pieces.pop()
+                self._pieces.append((time, piece))
                 while len(self._pieces) > 1 and self._pieces[1][0] < time - _MEMORY:
                     del self._pieces[0]
                     self._start = np.array(self._pieces[0][1].at_time(0.0)[0])
@@ -76,7 +78,7 @@ class OnlineTrajectory:
 
 
 def _worst_slowing(limits: MotionLimits) -> float:
-    """`MotionLimits.slowing_for_torque` at full speed and acceleration, in the worst of many poses."""
+    """`slowing_for_torque` at full speed and acceleration, in the worst of many poses."""
     rng, model = np.random.default_rng(0), limits.model
     gravity, inertial = np.zeros((2, JOINT_COUNT))
     for q in rng.uniform(*limits.joints, (_SURVEYED_POSES, JOINT_COUNT)):

@@ -31,7 +31,7 @@ def spline(waypoints: ArrayLike, limits: MotionLimits) -> Target:
 
 
 def rounded(waypoints: ArrayLike, limits: MotionLimits, radius: float) -> Target:
-    """Straight pieces between waypoints (n, 6), with each corner cut by under `radius` / 2 [rad]."""
+    """Straight pieces between waypoints (n, 6), each corner cut by under `radius` / 2 [rad]."""
     lengths, points = _polyline(waypoints, limits)
     if len(points) == 1:
         return HoldTarget(points[0])

@@ -6,6 +6,7 @@ path stays exact. Last, the whole is sampled, and slowed if any limit is still e
 """
 
 import math
+from itertools import pairwise
 
 import numpy as np
 from scipy.interpolate import CubicHermiteSpline, PPoly
@@ -74,7 +75,7 @@ def _quickest_rates(path: PPoly, grid: Vector, limits: MotionLimits) -> Vector:
 
     squared[0] = squared[-1] = 0.0
     for order in (range(len(grid)), range(len(grid) - 1, -1, -1)):
-        for here, there in zip(order, order[1:], strict=False):
+        for here, there in pairwise(order):
             push = ((limits.acceleration - bend[here] * squared[here]) / slope[here]).min()
             reachable = squared[here] + 2 * push * abs(grid[there] - grid[here])
             squared[there] = min(squared[there], reachable)

@@ -1,0 +1,120 @@
+import math
+
+import numpy as np
+import pytest
+
+from so101_controllers.planning import Planner, PlanningError
+from so101_controllers.planning.free_space import FreeSpace
+from so101_controllers.tool_target import ToolTarget
+from so101_controllers.trajectories import TrajectoryError
+from so101_description.clearance import Clearance
+from so101_description.model import ArmModel
+from so101_description.poses import named_pose
+from so101_description.scene import Box, Cylinder, Scene, Sphere
+
+MODEL, READY = ArmModel(), named_pose("ready")
+WALL = Box("wall", (0.27, 0.0, 0.08), (0.2, 0.02, 0.16))
+LEFT, RIGHT = (np.array([pan, 0.0, 0.3, 0.9, 0.0, 0.3]) for pan in (-0.7, 0.7))
+CRUSHED = np.array([0.0, -1.77, 1.69, 1.3, 0.0, -0.17])  # past a limit, in itself and the table
+PATIENT = {"timeout": 60.0}
+
+
+@pytest.fixture(scope="module")
+def planner():
+    return Planner(Scene((WALL,)))
+
+
+def room(planner, plan, name):
+    pairs = [i for i, pair in enumerate(planner.clearance.pairs) if name in pair]
+    return np.array([planner.clearance.distances(q)[pairs].min() for q in plan.path])
+
+
+def test_a_path_goes_round_the_wall_and_repeats_with_its_seed(planner):
+    assert planner.clearance.first_collision(np.linspace(LEFT, RIGHT, 50))
+    plan = planner.plan(LEFT, RIGHT, **PATIENT)
+    assert plan.path[0] == pytest.approx(LEFT) and plan.end == pytest.approx(RIGHT)
+    assert room(planner, plan, "wall").min() >= planner.margin
+    assert np.linalg.norm(np.diff(plan.path, axis=0), axis=1).sum() < 2.5 * math.dist(LEFT, RIGHT)
+    assert np.ptp(plan.path[:, 5]) < 1e-6
+    assert np.array_equal(plan.path, planner.plan(LEFT, RIGHT, **PATIENT).path)
+
+
+def test_an_end_closer_than_the_margin_is_reached_and_the_rest_keeps_it(planner):
+    target = ToolTarget.at((0.2, 0.12, 0.009), (0, 0, -1))
+    plan = planner.plan(RIGHT, target, **PATIENT)
+    heights = room(planner, plan, "table")
+    assert math.dist(MODEL.tool_position(plan.end), target.position) < 1e-4
+    assert 0 < heights.min() < planner.margin
+    assert heights[np.linalg.norm(plan.path - plan.end, axis=1) > 0.2].min() >= planner.margin
+
+
+def test_another_ik_solution_is_taken_when_the_nearest_collides():
+    target = ToolTarget.at((0.27, 0.0, 0.1))
+    nearest = Planner().plan(LEFT, target).end
+    wrist = (MODEL.tool_pose(nearest) @ [0.0, 0.0, -0.14, 1.0])[:3]
+    blocked = Planner(Scene((Sphere("lamp", tuple(wrist), 0.015),)))
+    assert blocked.clearance.collision(nearest)
+    end = blocked.plan(LEFT, target, **PATIENT).end
+    assert math.dist(MODEL.tool_position(end), target.position) < 1e-4
+
+
+def test_a_held_object_is_kept_clear():
+    rod = Cylinder("rod", (-0.005, 0.0, 0.0), 0.004, 0.07)
+    holding = Planner(Scene((WALL,), held=rod))
+    assert room(holding, holding.plan(LEFT, RIGHT, **PATIENT), "rod").min() > 0.002
+
+
+def test_a_thin_wire_is_not_stepped_over():
+    for y in np.linspace(-0.05, 0.05, 21):
+        clearance = Clearance(Scene((Box("wire", (0.385, y, 0.226), (0.01, 1e-4, 0.01)),)))
+        start, end = np.array([[-0.9, 0, 0, 0, 0, 0], [0.9, 0, 0, 0, 0, 0]])
+        assert not FreeSpace(clearance, 1e-4, [start, end]).allows(start, end)
+
+
+@pytest.mark.parametrize("which", ["start", "end"])
+def test_an_end_in_collision_is_refused_with_its_pair(planner, which):
+    inside = (LEFT + RIGHT) / 2
+    with pytest.raises(PlanningError, match=f"the {which} is in collision: .*_link and wall") as no:
+        planner.plan(*((inside, LEFT) if which == "start" else (LEFT, inside)))
+    assert no.value.result["status"] == f"{which}_in_collision"
+    assert no.value.result["pair"][1] == "wall"
+
+
+def test_a_folded_arm_leaves_its_contacts_without_deepening_them():
+    planner = Planner()
+    assert len(planner.clearance.contacts(CRUSHED)) >= 3 and planner.only_rests(CRUSHED)
+    plan = planner.plan(CRUSHED, LEFT, leave_contact=True, **PATIENT)
+    assert plan.path[0] == pytest.approx(CRUSHED) and plan.end == pytest.approx(LEFT)
+    assert planner.clearance.first_collision(plan.path) is None
+
+
+def test_an_obstacle_is_left_only_when_that_is_asked_for(planner):
+    path = np.linspace(LEFT, RIGHT, 200)
+    touching = path[planner.clearance.first_collision(path)[0] + 2]
+    assert not planner.only_rests(touching)
+    plan = planner.plan(touching, RIGHT, leave_contact=True, **PATIENT)
+    assert planner.clearance.first_collision(plan.path) is None
+
+
+def test_no_way_through_ends_in_a_refusal():
+    fence = Box("fence", (0.0, 0.0, 0.5), (2.0, 0.005, 0.62))
+    start, end = np.array([[-1.5, 1.2, -1.0, 0, 0, 0], [1.5, 1.2, -1.0, 0, 0, 0]])
+    posts = [Cylinder(f"post {x}", (x, 0.0, 0.1), 0.005, 0.2) for x in (0.13, -0.08)]
+    with pytest.raises(PlanningError, match="found no path within"):
+        Planner(Scene((fence, *posts))).plan(start, end, timeout=0.1)
+
+
+def test_impossible_ends_are_refused(planner):
+    with pytest.raises(PlanningError, match="unreachable") as no:
+        planner.plan(LEFT, ToolTarget.at((0.8, 0.0, 0.1)))
+    assert no.value.result["residual_mm"] > 300
+    with pytest.raises(TrajectoryError, match=r"the end has shoulder_pan at 2\.5"):
+        planner.plan(LEFT, [2.5, 0, 0, 0, 0, 0])
+
+
+def test_a_line_is_checked_too(planner):
+    beside = MODEL.tool_position(LEFT) + np.array([0.03, 0.03, -0.03])
+    plan = planner.line(LEFT, ToolTarget.at(beside))
+    assert math.dist(MODEL.tool_position(plan.end), beside) < 1e-4
+    with pytest.raises(PlanningError, match=r"the straight line is blocked: .* and wall"):
+        planner.line(LEFT, ToolTarget.at(MODEL.tool_position(RIGHT)))
