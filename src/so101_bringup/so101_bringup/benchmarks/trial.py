@@ -13,7 +13,7 @@ from so101_controllers.controller import Controller
 from so101_controllers.laws import law_class
 from so101_controllers.sampled_target import SampledTarget
 from so101_controllers.targets import Target
-from so101_description.joints import Matrix, Vector
+from so101_description.joints import ARM, Matrix, Vector
 from so101_description.model import ArmModel
 from so101_description.profile import Profile
 from so101_description.reading import Reading
@@ -52,6 +52,12 @@ class Trial(NamedTuple):
             step_ms=1000.0 * float(np.median(self.step_time)),
         )
 
+    def swing_mrad(self, last: float) -> float:
+        """How far the worst joint goes back on itself in the `last` seconds. Creep counts as 0."""
+        tail = self.position[self.time >= self.time[-1] - last, ARM]
+        travel = np.abs(np.diff(tail, axis=0)).sum(axis=0)
+        return 500.0 * float(np.max(travel - np.abs(tail[-1] - tail[0])))
+
 
 def run_trial(
     controller: str,
@@ -76,21 +82,14 @@ def run_trial(
         )
         session = Session(arm, control, scene)
         positions: list[Vector] = []
-        step_times: list[float] = []
+        control.step_times = []
 
         def watch(estimate: Estimate, wanted: Vector, time: float) -> None:
             # The arm has moved on while its reading crossed the wire.
             truth = virtual.truth()
             positions.append(truth.position - (truth.time - estimate.time) * truth.velocity)
 
-        def goal(estimate: Estimate, target: Target, time: float) -> Vector:
-            began = thread_time()
-            answer = untimed(estimate, target, time)
-            step_times.append(control.observing + thread_time() - began)
-            return answer
-
         session.observers.append(watch)
-        untimed, control.law.goal = control.law.goal, goal  # type: ignore[method-assign]
         run = session.track(path, path.unsmoothed if isinstance(path, SampledTarget) else None)
     log, rows = run.log, slice(-run.cycles, None)
     return Trial(
@@ -98,15 +97,23 @@ def run_trial(
         log.column("target"),
         np.array(positions[rows]),
         log.column("goal"),
-        np.array(step_times[rows]),
+        np.array(control.step_times[rows]),
     )
 
 
 class _Timed(Controller):
-    observing = 0.0  # [s] of CPU that the latest estimate took
+    """Keeps the CPU time [s] of each cycle's estimate and goal."""
+
+    step_times: list[float]
 
     def observe(self, reading: Reading) -> Estimate:
         began = thread_time()
         estimate = super().observe(reading)
-        self.observing = thread_time() - began
+        self.step_times.append(thread_time() - began)
         return estimate
+
+    def goal(self, target: Target, time: float) -> Vector:
+        began = thread_time()
+        goal = super().goal(target, time)
+        self.step_times[-1] += thread_time() - began
+        return goal

@@ -8,11 +8,12 @@ import typer
 from so101_bringup import options
 from so101_bringup.loop import Run, Session
 from so101_bringup.output import emit, progress, say
-from so101_bringup.paths import check_speed, feasible_path, with_held_joints
+from so101_bringup.paths import check_clear, check_speed, feasible_path, with_held_joints
 from so101_bringup.scoring import score_log
 from so101_bringup.session import open_session
 from so101_description.errors import So101Error
 from so101_description.joints import JOINT_NAMES
+from so101_description.scene_file import load_scene
 from so101_estimation.logs import Units, check_writable, read_path, write_log
 
 TOP_SPEED_SHARE = 0.9  # of the guard's speed limit, which leaves the goals room to lead
@@ -29,6 +30,12 @@ def command(
     episode: Annotated[int | None, typer.Option(help="Which episode of a dataset.")] = None,
     units: Annotated[Units | None, typer.Option(help="The unit of the file's angles.")] = None,
     namespace: Annotated[str | None, typer.Option(help="Which arm of a rosbag.")] = None,
+    scene: Annotated[
+        Path | None,
+        typer.Option(
+            help="A scene file. mppi goes round its obstacles; other laws refuse to hit one."
+        ),
+    ] = None,
     record: Annotated[Path | None, typer.Option(help="Write the run to this log CSV.")] = None,
     port: options.PortOption = None,
     calibration: options.CalibrationOption = None,
@@ -42,14 +49,21 @@ def command(
         check_writable(record)
         if record.resolve() == target.resolve():
             raise So101Error(f"--record would overwrite the target {target}; give another file")
-    session = None
+        if scene and record.resolve() == scene.resolve():
+            raise So101Error(f"--record would overwrite the scene {scene}; give another file")
+    session, world = None, load_scene(scene) if scene else None
     try:
-        with open_session(port, calibration, profile, controller, rate, ask=not yes) as session:
+        with open_session(
+            port, calibration, profile, controller, rate, ask=not yes, scene=world
+        ) as session:
             arm = session.arm
             time, rows = read_path(target, episode, units, arm.limits, namespace)
             asked = with_held_joints(time / speed, rows, session.position)
             top_speed = TOP_SPEED_SHARE * arm.guard.limits.speed
             path = feasible_path(asked, arm.limits, top_speed, str(target))
+            session.check_path(path.position)
+            if world and not session.controller.law.avoids_obstacles:
+                check_clear(path, world, str(target))
             with progress(f"Following {target.name} for {path.duration:.0f} s") as advance:
                 run = session.track(path, asked.unsmoothed, advance)
             session.result = result = _result(session, run)
@@ -66,6 +80,8 @@ def _result(session: Session, run: Run) -> dict[str, object]:
     log, rate = run.log, 1.0 / session.pacer.period
     if run.overruns > NOTABLE_OVERRUNS * run.cycles:
         say(f"{run.overruns} of {run.cycles} cycles overran: {session.arm.overrun_remedy(rate)}")
+    for remark in session.controller.law.remarks():
+        say(remark)
     error_mrad = 1000.0 * (log.column("position") - log.column("target"))
     return {
         **score_log(log)._asdict(),

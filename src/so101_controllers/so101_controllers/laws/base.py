@@ -75,3 +75,7 @@ class Law(ABC):
 
     def reset(self) -> None:  # noqa: B027 - most laws keep no state
         """Forget past cycles, because something else has been driving the arm."""
+
+    def remarks(self) -> list[str]:
+        """What a user should be told about the cycles since the last reset, in sentences."""
+        return []

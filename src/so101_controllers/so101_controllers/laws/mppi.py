@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from so101_controllers.feedforward import setpoint_ahead
 from so101_controllers.laws.base import Law, LawContext, gain
 from so101_controllers.laws.pd import Pd, PdGains
 from so101_controllers.mppi import rollouts
@@ -15,12 +16,15 @@ from so101_controllers.mppi.noise import BANKS, Floats, Samples, draw_samples
 from so101_controllers.mppi.rollouts import Horizon, Tuning
 from so101_controllers.mppi.route_search import route_poses
 from so101_controllers.mppi.surroundings import Surroundings
+from so101_controllers.resting import STILL_SPEED
+from so101_controllers.slack import Slack
 from so101_controllers.targets import Target
 from so101_description.joints import JOINT_COUNT, Matrix, Vector
 from so101_estimation.estimate import Estimate
 
 LONGEST_STEP = 0.012  # [s] of the equation; half of the servo's quickest time constant
 LEAST_NOISE = 0.004  # [rad] of the largest samples
+SLACKS, REST = 2.0, 1.0
 MOST_OFFSET = 1.5  # [rad] more only saturates for longer
 FADE_TIME = 0.05  # [s] over which the last plan's offsets fade once pd has taken over
 FIRST_PAUSE, LONGEST_PAUSE = 0.1, 1.6  # [s] under pd after a late step; doubles while they recur
@@ -51,6 +55,15 @@ class Forecast(NamedTuple):
     route: Matrix  # (poses, 6) the detour ahead; empty while the target is followed
 
 
+class Solved(NamedTuple):
+    """One cycle's problem, and what came of it."""
+
+    horizon: Horizon
+    tuning: Tuning
+    errors: Floats  # (6, steps) [rad] that the plan is expected to leave
+    scales: Floats  # (6,) [rad] of the noise
+
+
 class Mppi(Law):
     """The plan is each goal's offset from the nominal one, which is the feedforward under pd.
 
@@ -64,6 +77,7 @@ class Mppi(Law):
     def __init__(self, context: LawContext) -> None:
         super().__init__(context)
         self._pd = Pd(context)
+        self._slack = Slack(context.period)
         self._sub_steps = math.ceil(context.period / LONGEST_STEP)
         self._banks: list[Samples] = []
         self._plan: Floats = np.zeros((JOINT_COUNT, 0), np.float32)
@@ -80,7 +94,7 @@ class Mppi(Law):
         self.late_steps = 0  # since the last reset
         self._pause, self._paused_for = FIRST_PAUSE, 0.0
         self._goal_before: Vector | None = None
-        self._latest: tuple[Horizon, Tuning, Floats, Floats] | None = None
+        self.latest: Solved | None = None
 
     @property
     def falling_back(self) -> bool:
@@ -108,15 +122,31 @@ class Mppi(Law):
                 self._paused_for, self._pause = self._pause, min(2.0 * self._pause, LONGEST_PAUSE)
         if self.falling_back:
             self._plan *= math.exp(-context.period / FADE_TIME)
-            self._latest = None
+            self.latest = None
         self._goal_before = estimate.reading.goal
         return nominal + self._plan[:, 0]
 
+    def remarks(self) -> list[str]:
+        remarks = []
+        if self.detour and self.detour.cause:
+            remarks.append(f"mppi left the path to keep {self.detour.cause} apart.")
+        if self.detour and self.detour.route:
+            remarks.append(
+                "It was still off the path at the end: hold the last pose for longer, "
+                "or if the way is shut, plan one with `so101 move`."
+            )
+        if self.late_steps:
+            remarks.append(
+                f"{self.late_steps} of mppi's steps ran late, and pd took over for a moment each "
+                "time; if that is often, lower the rate."
+            )
+        return remarks
+
     def forecast(self, count: int = 12) -> Forecast | None:
         """The latest plan and `count` rollouts around it; None while pd is in charge."""
-        if self._latest is None:
+        if self.latest is None:
             return None
-        horizon, tuning, errors, scales = self._latest
+        horizon, tuning, errors, scales = self.latest
         kept, noise = self._banks[self._cycle % BANKS]
         some = Samples(kept[2 : 2 + count], noise[:, 2 : 2 + count].copy())
         paths = np.empty((JOINT_COUNT, len(some.kept), len(noise)), np.float32)
@@ -137,7 +167,13 @@ class Mppi(Law):
         if not self._banks or self._banks[0].noise.shape != (steps, count):
             self._banks = draw_samples(count, steps)
             self._plan = np.zeros((JOINT_COUNT, steps), np.float32)
-            self._latest = None
+            self.latest = None
+
+    def _tolerance(self, estimate: Estimate, target: Target, time: float) -> Vector:
+        """[rad] of error that is not worth a move: the gears' play, and a little more at rest."""
+        position, velocity, _ = setpoint_ahead(target, time, estimate.lead)
+        slack = self._slack.update(estimate, position - estimate.position_ahead, velocity)
+        return SLACKS * slack + REST * self.gains.tolerance * (np.abs(velocity) <= STILL_SPEED)
 
     def _improved(self, estimate: Estimate, target: Target, time: float, nominal: Vector) -> Floats:
         gains = self.gains
@@ -164,13 +200,14 @@ class Mppi(Law):
             tuning,
             nominal,
             before,
+            self._tolerance(estimate, target, time),
             gains.slide_speed,
             gains.tool,
         )
         if self._surroundings:
-            errors = self._latest[2] if self._latest else np.zeros_like(plan)
+            errors = self.latest.errors if self.latest else np.zeros_like(plan)
             self._surroundings.add_planes(horizon, errors, 0.5 * gains.margin)
         self._cycle += 1
         errors, scales = rollouts.improve(horizon, tuning, plan, self._banks[self._cycle % BANKS])
-        self._latest = horizon, tuning, errors, scales
+        self.latest = Solved(horizon, tuning, errors, scales)
         return np.clip(plan, -MOST_OFFSET, MOST_OFFSET)

@@ -1,6 +1,7 @@
 """From an estimate and a target to the arrays that the rollouts take."""
 
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -8,13 +9,13 @@ from so101_controllers.feedforward import cancelled_disturbance, motion_torque, 
 from so101_controllers.laws.base import LawContext
 from so101_controllers.mppi import rollouts
 from so101_controllers.mppi.rollouts import Horizon, Tuning
-from so101_controllers.targets import Setpoint, Target, preview
+from so101_controllers.targets import Chain, QuinticMove, Setpoint, Target, preview
 from so101_description.equation import gap_for
 from so101_description.joints import GRIPPER, JOINT_COUNT, Matrix, Vector
 from so101_estimation.estimate import Estimate
 
-LOAD_KNOTS = 4  # poses along the horizon at which the rigid body is evaluated
-HANDOVER_TIME = 0.04  # [s] over which the nominal goals pass from pd's own to its linear part
+SAMPLE_TIME = 0.03  # [s] between samples of the target, which are the dearest part of a step
+LOAD_KNOTS = 3  # poses along the horizon at which the rigid body is evaluated
 TOOL_LEVER = 0.2  # [m] a tool error counts as the angle that it spans at this distance
 LEAST_JOINT_SHARE = 0.01  # keeps joints that do not move the tool on their targets
 FAR = 1e3  # [m] the room where there is no obstacle
@@ -29,18 +30,21 @@ def build_horizon(
     tuning: Tuning,
     first_goal: Vector,
     goal_before: Vector,
+    tolerance: Vector,
     slide_speed: float,
     tool_share: float,
 ) -> Horizon:
     """The next `steps` periods, each joint's from when its next goal acts.
 
     With no offsets, a rollout starts with `first_goal`, and goes on with the feedforward goals
-    and linear feedback. `goal_before` is the one that was written before the last.
+    and linear feedback. `goal_before` is the one that was written before the last. Errors
+    within `tolerance` [rad] cost nothing.
     """
     joints, period, lead = estimate.joints, context.period, estimate.lead
     mean_lead = float(lead.sum()) / JOINT_COUNT
-    midway = time + mean_lead + period * (np.arange(steps) + 0.5)
-    wanted = Setpoint(*preview(target, midway)).shifted(lead - mean_lead)
+    times, between = _sampling(steps, period)
+    sampled = np.concatenate(preview(target, time + mean_lead + times))
+    wanted = Setpoint(*(between @ sampled).reshape(3, steps, -1)).shifted(lead - mean_lead)
     onset, end = wanted.shifted(-0.5 * period), wanted.shifted(0.5 * period)
 
     inertia = joints.inertia + estimate.link_inertia
@@ -54,8 +58,6 @@ def build_horizon(
         with_friction(estimate, load + own, wanted.velocity, way), joints
     )
     goals += tuning.stiffness * onset.position + tuning.damping * onset.velocity
-    feedback = tuning.stiffness * estimate.position_ahead + tuning.damping * estimate.velocity_ahead
-    goals += _handover(steps, period) * (first_goal + feedback - goals[0])
 
     compliance = 1.0 / joints.stiffness
     course = np.zeros((JOINT_COUNT, 4, steps), np.float32)
@@ -77,6 +79,10 @@ def build_horizon(
         joints.load_friction,
         joints.stribeck * compliance,
         joints.stribeck_speed,
+        joints.kick,
+        estimate.filtered_gap_ahead,
+        first_goal,
+        tolerance,
     ]
     weights = tracking_weights(estimate, tool_share).astype(np.float32)
     room = np.full(steps, FAR, np.float32)
@@ -93,13 +99,23 @@ def tracking_weights(estimate: Estimate, tool_share: float) -> Matrix:
 
 
 @cache
+def _sampling(steps: int, period: float) -> tuple[Vector, Matrix]:
+    """When [s] to sample the target, and the matrix from those setpoints to each step's middle.
+
+    Setpoints are stacked as all positions, all velocities, all accelerations. Quintics join them.
+    """
+    stride = max(int(SAMPLE_TIME / period + 1e-6), 1)
+    count = (steps - 1) // stride + 2
+    units = np.eye(3 * count).reshape(3, count, -1)
+    ends = [Setpoint(*units[:, k]) for k in range(count)]
+    joined = Chain([QuinticMove(a, b, stride * period) for a, b in pairwise(ends)])
+    between = np.concatenate(preview(joined, period * np.arange(steps)))
+    return period * (stride * np.arange(count) + 0.5), between
+
+
+@cache
 def _knots(steps: int) -> tuple[list[int], Matrix]:
     """Some steps, and the (steps, knots) matrix that interpolates between them."""
     knots = sorted({round(k) for k in np.linspace(0, steps - 1, LOAD_KNOTS)})
     spread = [np.interp(np.arange(steps), knots, unit) for unit in np.eye(len(knots))]
     return knots, np.column_stack(spread)
-
-
-@cache
-def _handover(steps: int, period: float) -> Matrix:
-    return np.exp(-0.5 * np.square(np.arange(steps) * period / HANDOVER_TIME))[:, None]

@@ -6,22 +6,25 @@ stiffness, which makes them gaps [rad]. Each joint also weighs its samples alone
 not judged by the others' luck. Costs that couple joints see the others on their latest plans.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
 from so101_controllers.mppi.noise import Floats, Samples
-from so101_description.equation import band, drive_torque
+from so101_description.equation import KICK_FILTER, band
 from so101_description.joints import JOINT_COUNT
 
 # Columns of `Horizon.servos`. The state is that at which the first goal starts to act.
 POSITION, VELOCITY, LAST_GOAL, GOAL_BEFORE, LOWER, UPPER = range(6)
 INERTIA, DAMPING, DEAD_BAND, TORQUE_LIMIT = range(6, 10)
 FRICTION, LOAD_FRICTION, STRIBECK, STRIBECK_SPEED = range(10, 14)
+KICK, FILTERED_GAP, FIRST_GOAL, TOLERANCE = range(14, 18)
 # Rows of `Horizon.course`. A goal is FEEDFORWARD - stiffness * q - damping * v + its offset.
 FEEDFORWARD, LOAD, TARGET, NORMAL = range(4)
 
+HANDOVER_TIME = 0.04  # [s] over which the nominal goals pass from FIRST_GOAL to those above
 BARRIER = 1000.0  # the cost of crossing a limit, over that of an equal tracking error
 OBSTACLE_LEVER = 0.2  # [m] turns a depth in an obstacle into an angle
 BLOCK = 512  # samples rolled out together, so that their state stays in the nearest cache
@@ -45,7 +48,7 @@ class Tuning(NamedTuple):
 class Horizon(NamedTuple):
     """All that one cycle's rollouts take as given."""
 
-    servos: Floats  # (6, 14)
+    servos: Floats  # (6, 18)
     course: Floats  # (6, 4, steps)
     weights: Floats  # (6, 6) the tracking cost is errorᵀ weights error
     room: Floats  # (steps,) [m] to the nearest obstacle is room + NORMAL · (position - TARGET)
@@ -72,12 +75,23 @@ def roll_out(
     friction, load_friction, stribeck = servo[FRICTION], servo[LOAD_FRICTION], servo[STRIBECK]
     stiffness, damping, reach = F(tuning.stiffness), F(tuning.damping), F(tuning.reach)
     chatter, effort, size = F(tuning.chatter**2), F(tuning.effort**2), F(scale)
-    weight, barrier = horizon.weights[joint, joint], F(BARRIER)
+    weight, tolerance, barrier = horizon.weights[joint, joint], servo[TOLERANCE], F(BARRIER)
     dt = F(tuning.period / tuning.sub_steps)
     half, fading = F(0.5) * dt, F(1.0) / servo[STRIBECK_SPEED]
     momentum = max(servo[INERTIA] - half * lag, F(0.0))  # as in `equation.velocity_step`
     mobility, coasting = F(1.0) / (momentum + lag * dt), lag + F(0.5 * tuning.period)
+    # `equation.kicked` over a step, and the part of it that `feedforward.goal_for` takes back.
+    filtering = F(-math.expm1(-dt / KICK_FILTER))
+    kick, midway = servo[KICK] * filtering / dt, F(0.5 * tuning.period)
+    unkick = F(
+        1.0 - 1.0 / (1.0 - servo[KICK] * math.expm1(-2 * midway / KICK_FILTER) / (2 * midway))
+    )
 
+    def nominal(feedforward: F, q: F, v: F, filtered: F) -> F:
+        goal = feedforward - stiffness * q - damping * v
+        return goal - unkick * (band(goal - q - midway * v, dead_band) - filtered)
+
+    start = nominal(course[FEEDFORWARD, 0], servo[POSITION], servo[VELOCITY], servo[FILTERED_GAP])
     costs = np.zeros(len(samples.kept), F)
     for first in range(0, len(costs), BLOCK):
         cost, kept = costs[first : first + BLOCK], samples.kept[first : first + BLOCK]
@@ -85,12 +99,15 @@ def roll_out(
         q, v = np.full(count, servo[POSITION]), np.full(count, servo[VELOCITY])
         goal = np.full(count, servo[LAST_GOAL])
         change = np.full(count, servo[LAST_GOAL] - servo[GOAL_BEFORE])
+        filtered = np.full(count, servo[FILTERED_GAP])
         for step in range(len(plan)):
+            fade = math.exp(-0.5 * min(step * tuning.period / HANDOVER_TIME, 6.0) ** 2)
+            handover = F(fade * (servo[FIRST_GOAL] - start))
             noise, planned = samples.noise[step, first : first + BLOCK], plan[step]
             feedforward, load = course[FEEDFORWARD, step], course[LOAD, step]
             for k in range(count):
                 offset = kept[k] * planned + size * noise[k]
-                asked = feedforward - stiffness * q[k] - damping * v[k] + offset
+                asked = nominal(feedforward, q[k], v[k], filtered[k]) + handover + offset
                 easy = q[k] + load + coasting * v[k]
                 asked = min(max(min(max(asked, easy - reach), easy + reach), lower), upper)
                 jerk = asked - goal[k] - change[k]
@@ -99,8 +116,10 @@ def roll_out(
 
             for _ in range(tuning.sub_steps):
                 for k in range(count):
-                    gap = goal[k] - q[k] - half * v[k]
-                    drive = drive_torque(gap, F(1.0), dead_band, torque_limit)
+                    beyond = band(goal[k] - q[k] - half * v[k], dead_band)
+                    drive = beyond + kick * (beyond - filtered[k])
+                    drive = min(max(drive, -torque_limit), torque_limit)
+                    filtered[k] += filtering * (beyond - filtered[k])
                     x = abs(v[k]) * fading  # exp does not vectorise; this series is within 1%
                     grown = F(1.0) + x * (F(1.0) + x * (F(0.44) + x * F(0.27)))
                     dry = friction + load_friction * abs(drive) + stribeck / grown
@@ -119,7 +138,8 @@ def roll_out(
                 error = q[k] - target
                 outside = q[k] - min(max(q[k], lower), upper)
                 inside = min(room + normal * error, F(0.0))
-                cost[k] += weight * (error + pull) * (error + pull)
+                wrong = band(error + pull, tolerance)
+                cost[k] += weight * wrong * wrong
                 cost[k] += barrier * (outside * outside + inside * inside)
             for k in range(min(len(paths) - first, count)):
                 paths[first + k, step] = q[k]
