@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 
 from so101_controllers.planning import Planner, PlanningError
+from so101_controllers.planning.errand import Errand
 from so101_controllers.planning.free_space import FreeSpace
 from so101_controllers.tool_target import ToolTarget
 from so101_controllers.trajectories import TrajectoryError
 from so101_description.clearance import Clearance
+from so101_description.errors import So101Error
 from so101_description.model import ArmModel
 from so101_description.poses import named_pose
 from so101_description.scene import Box, Cylinder, Scene, Sphere
@@ -118,3 +120,50 @@ def test_a_line_is_checked_too(planner):
     assert math.dist(MODEL.tool_position(plan.end), beside) < 1e-4
     with pytest.raises(PlanningError, match=r"the straight line is blocked: .* and wall"):
         planner.line(LEFT, ToolTarget.at(MODEL.tool_position(RIGHT)))
+
+
+class Caller:
+    """An Errand on a clock of its own, with an arm that is wherever the test says."""
+
+    def __init__(self, planner):
+        self.now, self.sent, self.heard = 0.0, [], []
+        self.errand = Errand(planner, self.sent.append, self.heard.append, lambda: self.now)
+
+    def stand(self, q, duration=0.6, hindrance=""):
+        for _ in range(round(duration / 0.1)):
+            self.now += 0.1
+            self.errand.update(q, hindrance)
+        return self.errand.status
+
+
+NEARBY = ToolTarget.at((0.2, 0.2, 0.1))
+
+
+def test_an_errand_brakes_then_plans_then_sees_the_arrival(planner):
+    caller = Caller(planner)
+    caller.errand.request(NEARBY, execute=True)
+    for pan in np.linspace(0.1, 0.0, 6):
+        assert caller.stand(LEFT - np.eye(6)[0] * pan, 0.1) == "planning"
+    assert caller.sent == [None] and caller.stand(LEFT) == "moving"
+    assert caller.sent[1].sample(0.0).position == pytest.approx(LEFT)
+    assert caller.stand(caller.errand.plan.end, 4.0) == "arrived"
+    caller.errand.request(ToolTarget.at((0.15, 0.25, 0.2)), execute=True)
+    assert caller.stand(LEFT, 5.0) == "stopped" and "short" in caller.heard[-1]["message"]
+
+
+def test_a_shown_plan_waits_and_is_made_again_if_the_arm_has_moved(planner):
+    caller, elsewhere = Caller(planner), LEFT - np.eye(6)[0] * 0.2
+    caller.errand.request(NEARBY, execute=False)
+    assert caller.stand(LEFT) == "planned" and not caller.sent
+    caller.errand.execute()
+    assert caller.stand(elsewhere, 0.8) == "moving"
+    assert caller.sent[-1].sample(0.0).position == pytest.approx(elsewhere)
+    assert caller.stand(elsewhere, 0.1, "a fault") == "stopped" and caller.sent[-1] is None
+
+
+def test_a_refused_errand_sends_no_motion(planner):
+    caller = Caller(planner)
+    caller.errand.request(ToolTarget.at(WALL.position), execute=True)
+    assert caller.stand(LEFT) == "end_in_collision" and caller.sent == [None]
+    with pytest.raises(So101Error, match="no plan"):
+        caller.errand.execute()

@@ -10,7 +10,7 @@ from so101_description.scene_file import MAX_OBSTACLES, SceneError, load_scene
 CLEAN = """\
 table: -0.01
 obstacles:
-  - {name: wall, shape: box, position: [0.25, 0, 0.08], size: [0.2, 0.02, 0.16], rpy_deg: [0, 0, 90]}
+  - {name: wall, shape: box, position: [0.25, 0, 0.08], size: [0.2, 0.02, 0.16], rpy_deg: [0,0,90]}
   - {shape: sphere, position: [0.1, 0.2, 0.3], radius: 0.05}
 held: {name: pen, shape: cylinder, radius: 0.005, height: 0.1}
 """

@@ -12,19 +12,17 @@ from so101_bringup.loop import Session
 from so101_bringup.output import emit, progress, say
 from so101_bringup.session import StoppedError, open_session
 from so101_controllers.planning import DEFAULT_MARGIN, Plan, Planner, PlanningError
+from so101_controllers.planning.errand import SETTLE_TIME, SHIFTED, STOPPED_SHORT
 from so101_controllers.targets import Chain, HoldTarget
 from so101_controllers.tool_target import ToolTarget
 from so101_controllers.trajectories import MotionLimits
 from so101_description.errors import So101Error
-from so101_description.joints import ARM, GRIPPER, TICK, Vector
+from so101_description.joints import ARM, GRIPPER, Vector
 from so101_description.poses import is_folded, named_pose
 from so101_description.scene_file import load_scene
 from so101_estimation.logs import check_writable, write_log
 from so101_estimation.zeros import tool_point
 
-SETTLE_TIME = 1.0  # [s] under control at the end, for the law to work off friction
-SHIFTED = 10 * TICK  # an arm that moved this far while the question waited is planned for again
-STOPPED_SHORT = 0.05  # [rad] far beyond any law's error at rest, but for `direct`'s sag
 TOP_SPEED = 4.0  # [rad/s] leaves the goals room to lead, under the guard's limit
 
 

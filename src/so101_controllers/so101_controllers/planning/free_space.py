@@ -9,7 +9,7 @@ from numba import njit
 from so101_description.chain import LINK_NAMES, TOOL
 from so101_description.clearance import Clearance, Contact, Leaving
 from so101_description.distance import Geometry, measure
-from so101_description.joints import GRIPPER, JOINT_COUNT, JointLimits, Matrix, Vector
+from so101_description.joints import GRIPPER, JOINT_COUNT, WRIST_ROLL, JointLimits, Matrix, Vector
 
 SELF_MARGIN = 0.002  # [m] at most; the arm's own links pass close to each other by design
 ESCAPE_ROOM = 0.001  # [m] at which the arm has left a contact
@@ -114,10 +114,10 @@ def _levers(geometry: Geometry) -> Vector:
 def escape(clearance: Clearance, start: Vector, limits: JointLimits) -> Vector | None:
     """The end of a short straight move that leaves every contact and enters the joints' range.
 
-    On the way no contact gets deeper, and no new one is made.
+    On the way no contact gets deeper, no new one is made, and the jaw keeps what it holds.
     """
     ways = np.array([(*way, 0.0, 0.0) for way in product((0.0, -1.0, 1.0), repeat=4)])
-    ways = np.vstack([ways, np.eye(JOINT_COUNT)[4:], -np.eye(JOINT_COUNT)[4:]])
+    ways = np.vstack([ways, np.outer((1.0, -1.0), np.eye(JOINT_COUNT)[WRIST_ROLL])])
     ways /= np.maximum(np.linalg.norm(ways, axis=1), 1.0)[:, None]
     for steps in range(1, _ESCAPE_STEPS + 1):
         for way in ways:

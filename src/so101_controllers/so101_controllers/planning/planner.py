@@ -28,7 +28,7 @@ from so101_description.poses import as_pose, is_folded
 from so101_description.scene import TABLE, Scene
 
 DEFAULT_MARGIN = 0.005  # [m] a few times the tool's tracking error in simulation
-MAX_MARGIN = 0.1  # [m]
+MIN_MARGIN, MAX_MARGIN = 1e-4, 0.1  # [m]
 MAX_TIMEOUT = 600.0  # [s]
 
 _COMFORT = 2.0  # times the margin, which is tried first
@@ -68,8 +68,8 @@ class Planner:
         limits: MotionLimits | None = None,
         margin: float = DEFAULT_MARGIN,
     ) -> None:
-        if not 1e-4 <= margin <= MAX_MARGIN:
-            raise PlanningError(f"the margin is {margin:g} m; give 0.0001 to {MAX_MARGIN} m")
+        if not MIN_MARGIN <= margin <= MAX_MARGIN:
+            raise PlanningError(f"the margin is {margin:g} m; give {MIN_MARGIN} to {MAX_MARGIN} m")
         self.limits, self.margin = limits or MotionLimits(), margin
         self.clearance = Clearance(scene)
         self.solver = IkSolver(self.limits.joints, self.limits.tool_point)

@@ -1,0 +1,14 @@
+# URDF has no acceleration limits, and MoveIt's timing needs them. These are MotionLimits' defaults.
+joint_limits:
+  shoulder_pan:
+    {has_velocity_limits: true, max_velocity: 1.5, has_acceleration_limits: true, max_acceleration: 4.0}
+  shoulder_lift:
+    {has_velocity_limits: true, max_velocity: 1.5, has_acceleration_limits: true, max_acceleration: 4.0}
+  elbow_flex:
+    {has_velocity_limits: true, max_velocity: 1.5, has_acceleration_limits: true, max_acceleration: 4.0}
+  wrist_flex:
+    {has_velocity_limits: true, max_velocity: 1.5, has_acceleration_limits: true, max_acceleration: 4.0}
+  wrist_roll:
+    {has_velocity_limits: true, max_velocity: 1.5, has_acceleration_limits: true, max_acceleration: 4.0}
+  gripper:
+    {has_velocity_limits: true, max_velocity: 1.5, has_acceleration_limits: true, max_acceleration: 4.0}

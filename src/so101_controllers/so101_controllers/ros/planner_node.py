@@ -1,0 +1,221 @@
+"""The node that takes a pose, or a handle dragged in RViz, shows a plan to it and runs it."""
+
+import json
+from functools import partial
+from typing import Any
+
+import numpy as np
+from geometry_msgs.msg import PoseStamped
+from interactive_markers import InteractiveMarkerServer
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.time import Time
+from sensor_msgs.msg import JointState
+from std_msgs.msg import String
+from tf2_msgs.msg import TFMessage
+from tf2_ros import Buffer
+from trajectory_msgs.msg import JointTrajectory
+from visualization_msgs.msg import InteractiveMarkerFeedback, MarkerArray
+
+from so101_controllers.kinematics import Kinematics
+from so101_controllers.planning import DEFAULT_MARGIN, Planner
+from so101_controllers.planning.errand import Errand
+from so101_controllers.planning.planner import MAX_MARGIN, MIN_MARGIN
+from so101_controllers.ros import planner_markers as drawn
+from so101_controllers.ros.trajectories import MOST_POINTS, to_trajectory
+from so101_controllers.targets import Target
+from so101_controllers.tool_target import ToolTarget
+from so101_controllers.trajectories import MotionLimits
+from so101_description.chain import LINK_NAMES
+from so101_description.errors import So101Error
+from so101_description.frames import pose_from_rpy, pose_from_xyzw
+from so101_description.joints import ARM, JOINT_COUNT, Matrix, Vector
+from so101_description.ros import qos
+from so101_description.ros.hardware_link import READINGS, SETTINGS, STATE, Settings, Status
+from so101_description.ros.inbox import Inbox
+from so101_description.ros.messages import MessageError, by_joint, from_pose
+from so101_description.ros.node import So101Node
+from so101_description.scene import Scene
+from so101_description.scene_file import load_scene
+from so101_estimation.zeros import tool_point
+
+STEP_PERIOD, DRAW_PERIOD = 0.1, 1.0  # [s]
+SILENCE = 1.0  # [s] without a whole reading, after which the arm's pose is unknown
+BUSY = ("planning", "planned", "moving")
+ALL_LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+class PlannerNode(So101Node):
+    def __init__(self) -> None:
+        super().__init__("planner")
+        declare = self.parameter
+        self._prefix = declare("frame_prefix", "", "Of the arm's tf frames")
+        scene = declare("scene", "", "A scene file. Empty: only a table at z = 0")
+        self._scene = load_scene(scene) if scene else Scene()
+        self._margin = declare(
+            "margin", DEFAULT_MARGIN, "[m] of room to keep", within=(MIN_MARGIN, MAX_MARGIN)
+        )
+        self._speed = declare("max_speed", 1.0, "[rad/s] of any joint", within=(0.01, 4.0))
+        self._execute = declare(
+            "execute",
+            True,
+            "false: only show each plan, until the service ~/execute is called",
+            on_change=partial(setattr, self, "_execute"),
+        )
+        self._orientation = declare(
+            "orientation",
+            "free",
+            "How much of a pose's orientation counts: none, its z axis, or all",
+            choices=("free", "approach", "full"),
+            on_change=partial(setattr, self, "_orientation"),
+        )
+        self._settings: Settings | None = None
+        self._errand: Errand | None = None
+        self._arm, self._kinematics = Status(), Kinematics()
+        self._position, self._read_at = np.zeros(JOINT_COUNT), -np.inf
+        self._dragged, self._handle_at = False, np.full(3, np.inf)
+        self._readings, self._tf = Inbox(self, JointState, READINGS), Buffer()
+
+        self._trajectories = self.create_publisher(
+            JointTrajectory, "controller/joint_trajectory", qos.RELIABLE
+        )
+        self._status = self.create_publisher(String, "~/status", qos.LATCHED)
+        self._markers = self.create_publisher(MarkerArray, "markers", qos.RELIABLE)
+        self._handles = InteractiveMarkerServer(self, "planner/handle")
+        self.listen(String, SETTINGS, self._connect, qos.LATCHED)
+        self.listen(String, STATE, self._take_state, qos.LATCHED)
+        self.listen(TFMessage, "/tf_static", self._take_frames, ALL_LATCHED)
+        self.listen(PoseStamped, "~/pose", lambda pose: self._request(pose, self._orientation))
+        self.offer("~/execute", self._run_plan)
+        self.offer("~/stop", self._stop)
+        self.create_timer(STEP_PERIOD, self._step)
+        self.create_timer(DRAW_PERIOD, self._draw)
+
+    def _connect(self, message: String) -> None:
+        self._settings, self._errand = Settings.from_message(message), None
+        self._kinematics = Kinematics(tool_point(self._settings.profile))
+        self._report({"status": "idle", "message": "Waiting for a pose"})
+
+    def _take_state(self, message: String) -> None:
+        self._arm = Status(**json.loads(message.data))
+
+    def _take_frames(self, message: TFMessage) -> None:
+        for transform in message.transforms:
+            self._tf.set_transform_static(transform, self.get_name())
+
+    def _ready_errand(self) -> Errand:
+        """Built on first use, so that an arm which is never sent a pose compiles nothing."""
+        if self._settings is None or not np.isfinite(self._read_at):
+            raise So101Error("the hardware node has not been heard yet; wait for it")
+        if self._errand is None:
+            profile, joints, *_ = self._settings
+            tip = tool_point(profile)
+            limits = MotionLimits(self._speed, profile=profile, joints=joints, tool_point=tip)
+            planner = Planner(self._scene, limits, self._margin)
+            self._errand = Errand(planner, self._send, self._report, self.now)
+        return self._errand
+
+    def _request(self, message: PoseStamped | InteractiveMarkerFeedback, orientation: str) -> None:
+        try:
+            errand, at = self._ready_errand(), message.pose.position
+            given = pose_from_rpy([at.x, at.y, at.z])
+            given = given if orientation == "free" else from_pose(message.pose)
+            pose = self._base_from(message.header.frame_id) @ given
+            target = ToolTarget.at(pose[:3, 3], pose[:3, 2] if orientation == "approach" else None)
+            errand.request(
+                ToolTarget.posed(pose) if orientation == "full" else target, self._execute
+            )
+        except So101Error as error:
+            self._report({"status": "refused", "message": f"Refused: {error}"})
+
+    def _base_from(self, frame: str) -> Matrix:
+        """For a frame that is fixed to the world or to a link, as the arm stands now."""
+        frame = frame.lstrip("/") or f"{self._prefix}base_link"
+        for link in LINK_NAMES:
+            link_from_frame = np.eye(4)
+            if frame != self._prefix + link:
+                if not self._tf.can_transform(self._prefix + link, frame, Time()):
+                    continue
+                found = self._tf.lookup_transform(self._prefix + link, frame, Time()).transform
+                at, turn = found.translation, found.rotation
+                link_from_frame = pose_from_xyzw(
+                    [at.x, at.y, at.z], [turn.x, turn.y, turn.z, turn.w]
+                )
+            return self._kinematics.transform(self._position, "base_link", link) @ link_from_frame
+        raise MessageError(
+            f"the frame {frame!r} is not fixed to this arm or its world; "
+            f"give the pose in {self._prefix}base_link"
+        )
+
+    def _take_drag(self, feedback: InteractiveMarkerFeedback) -> None:
+        if feedback.event_type == feedback.MOUSE_DOWN:
+            self._dragged = True
+        elif feedback.event_type == feedback.MOUSE_UP:
+            self._dragged, self._handle_at = False, np.full(3, np.inf)
+            self._request(feedback, "free")
+
+    def _run_plan(self) -> str:
+        self._ready_errand().execute()
+        return "Running the plan"
+
+    def _stop(self) -> str:
+        self._ready_errand().stop()
+        return "Stopping"
+
+    def _step(self) -> None:
+        message, errand = self._readings.take(), self._errand
+        if message is not None and len(message.name) == JOINT_COUNT:
+            self._position, self._read_at = by_joint(message.name, message.position), self.now()
+        if errand is not None:
+            errand.update(self._position, self._hindrance())
+
+    def _hindrance(self) -> str:
+        if self.now() - self._read_at > SILENCE:
+            return "no readings are coming; see the hardware node"
+        if not self._trajectories.get_subscription_count():
+            return "no controller node is listening; start one"
+        if self._arm.state not in ("starting", "active", "holding"):
+            return f"its state is {self._arm.state} ({self._arm.reason or 'see hardware/state'})"
+        return ""
+
+    def _send(self, trajectory: Target | None) -> None:
+        """The arm's joints only, so that the jaw keeps its grip."""
+        if trajectory is None:
+            self._trajectories.publish(JointTrajectory())
+        else:
+            step = max(0.04, 10 * trajectory.duration / MOST_POINTS)
+            self._trajectories.publish(to_trajectory(trajectory, step, ARM))
+
+    def _report(self, status: dict[str, Any]) -> None:
+        self.log.info(status["message"])
+        self._status.publish(String(data=json.dumps(status)))
+        self._draw()
+
+    def _draw(self) -> None:
+        """Again and again, since RViz may start at any time. An idle handle stays at the tool."""
+        errand = self._errand
+        busy = errand is not None and errand.status in BUSY
+        if self._markers.get_subscription_count():
+            poses = errand.plan.path if errand and errand.plan and busy else np.empty((0, 6))
+            path = np.array([self._tool(q) for q in [*poses[:-1:5], *poses[-1:]]])
+            markers = drawn.scene_markers(self._scene, self._prefix)
+            self._markers.publish(
+                MarkerArray(markers=[*markers, drawn.plan_marker(path, self._prefix)])
+            )
+        tool = self._tool(self._position)
+        moved = np.linalg.norm(tool - self._handle_at) > 0.002
+        if moved and np.isfinite(self._read_at) and not (busy or self._dragged):
+            self._handle_at = tool
+            handle = drawn.handle_marker(tool, self._prefix)
+            self._handles.insert(handle, feedback_callback=self._take_drag)
+            self._handles.applyChanges()
+
+    def _tool(self, q: Vector) -> Vector:
+        return self._kinematics.base_from_tool(q)[:3, 3]
+
+
+def main() -> None:
+    PlannerNode.main()
+
+
+if __name__ == "__main__":
+    main()
