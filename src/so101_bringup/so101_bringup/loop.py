@@ -14,11 +14,12 @@ from so101_controllers.controller import Controller
 from so101_controllers.targets import Chain, HoldTarget, QuinticMove, Target
 from so101_description.clearance import Clearance, Contact
 from so101_description.errors import So101Error
-from so101_description.joints import Vector
+from so101_description.joints import ARM, Matrix, Vector
 from so101_description.poses import is_folded
 from so101_description.scene import Scene
 from so101_estimation.estimate import Estimate
 from so101_estimation.logs import Log, Recorder
+from so101_estimation.watchdog import Watchdog
 from so101_hardware.arm import Arm
 from so101_hardware.guard import State
 from so101_hardware.guard.parking import find_route
@@ -63,6 +64,7 @@ class Session:
     ) -> None:
         self.arm, self.controller, self.scene = arm, controller, scene
         self.pacer = Pacer(arm.port, controller.context.period)
+        self.watchdog: Watchdog | None = Watchdog(arm.profile, arm.limits, scene)
         self.interrupts = Interrupts()
         self.observers: list[Observer] = []  # they see each estimate before its goal is written
         self.run: Run | None = None  # the latest
@@ -86,7 +88,9 @@ class Session:
             reading = self.arm.read().position
         if self._commanded is None:
             return reading
-        return np.where(np.abs(self._commanded - reading) < NEAR_TARGET, self._commanded, reading)
+        kept = np.abs(self._commanded - reading) < NEAR_TARGET
+        kept[ARM] |= self.controller.law.yields
+        return np.where(kept, self._commanded, reading)
 
     def engage(self) -> None:
         """Ask, if asking is on, and turn torque on without moving. Motions do this themselves."""
@@ -164,6 +168,7 @@ class Session:
                 self._commanded = wanted = target.sample(now).position
                 for observer in self.observers:
                     observer(estimate, wanted, now)
+                self._watch(estimate, wanted)
                 goal = self._write(controller.goal(target, now))
                 if now >= 0.0:
                     run.cycles, run.overruns = run.cycles + 1, run.overruns + overran
@@ -178,6 +183,25 @@ class Session:
                 if on_progress is not None and math.isfinite(target.duration):
                     on_progress(max(now, 0.0) / max(target.duration, pacer.period))
         return run
+
+    def check_path(self, rows: Matrix) -> None:
+        """Raise, before anything moves, if the watchdog would stop the arm among these poses."""
+        if self.watchdog is not None and not self.controller.law.avoids_obstacles:
+            self.watchdog.check_path(np.vstack([self.position, rows]), self._touching)
+
+    @property
+    def _touching(self) -> bool:
+        return bool(self.arm.guard.force_budget or self.controller.law.force_budget)
+
+    def _watch(self, estimate: Estimate, wanted: Vector) -> None:
+        """An alarm becomes a fault of the guard, which latches it from then on."""
+        arm, watchdog = self.arm, self.watchdog
+        if watchdog is None or arm.state is State.FAULT:
+            return
+        follows = arm.state is State.ACTIVE and not self.controller.law.avoids_obstacles
+        if alarm := watchdog.check(estimate, wanted if follows else None, self._touching):
+            arm.fault(*alarm)
+            watchdog.reset()
 
     def _write(self, goal: Vector) -> Vector:
         """Tell the guard of any contact that is meant, and send the goal through it."""

@@ -7,6 +7,7 @@ from so101_controllers.laws import law_class
 from so101_controllers.laws.base import LawContext
 from so101_controllers.targets import HoldTarget, Target
 from so101_controllers.touch.grip import Grip
+from so101_controllers.touch.sensing import in_contact
 from so101_description.joints import GRIPPER, JointLimits, Vector
 from so101_description.model import ArmModel
 from so101_description.profile import Profile
@@ -14,6 +15,7 @@ from so101_description.reading import Reading
 from so101_description.scene import Scene
 from so101_estimation.estimate import Estimate
 from so101_estimation.estimator import Estimator
+from so101_estimation.filter_noise import Noise
 
 
 class Controller:
@@ -33,7 +35,7 @@ class Controller:
     ) -> None:
         self.context = LawContext(profile, ArmModel(), limits, period, scene, clock)
         self.grip: Grip | None = None  # drives the jaw instead of the law
-        self._touching = False
+        self._free_noise: Noise | None = None  # put aside while a law touches on purpose
         self.use(name, gains)
         self.estimator = Estimator(profile, limits)
 
@@ -50,10 +52,11 @@ class Controller:
 
     def observe(self, reading: Reading) -> Estimate:
         """Take a reading in without answering it."""
-        touching = self.law.force_budget is not None
-        if touching != self._touching:  # what a hand or a table does says nothing about the arm
-            self.estimator.noise = self.estimator.noise._replace(learning=float(not touching))
-        self._touching = touching
+        estimator, touching = self.estimator, self.law.force_budget is not None
+        if touching and self._free_noise is None:
+            self._free_noise, estimator.noise = estimator.noise, in_contact(estimator.noise)
+        elif not touching and self._free_noise is not None:
+            self._free_noise, estimator.noise = None, self._free_noise
         self.estimate = self.estimator.update(reading)
         return self.estimate
 

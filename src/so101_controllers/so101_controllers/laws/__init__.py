@@ -16,6 +16,11 @@ LAWS = {
     "computed_torque": "computed_torque:ComputedTorque",
     "lqr": "lqr:Lqr",
     "mppi": "mppi:Mppi",
+    "impedance": "impedance:Impedance",
+    "joint_impedance": "impedance:JointImpedance",
+    "admittance": "admittance:Admittance",
+    "hybrid": "hybrid:Hybrid",
+    "guide": "guide:Guide",
 }
 
 

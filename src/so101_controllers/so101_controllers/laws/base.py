@@ -58,7 +58,8 @@ class Law(ABC):
     """Turns an estimate and a target into the next goal. Any compiling happens in `__init__`."""
 
     settings: ClassVar[ServoSettings] = ServoSettings()  # what it needs of the servos
-    avoids_obstacles: ClassVar[bool] = False  # whether it leaves a target that hits the scene
+    avoids_obstacles = False  # whether it leaves a target that hits the scene
+    yields: ClassVar[bool] = False  # whether it keeps a target that a contact holds it away from
     gains: Gains = Gains()  # the defaults; assign other gains at any time
 
     def __init__(self, context: LawContext) -> None:

@@ -1,0 +1,118 @@
+"""A spring and damper at the tool, mapped to the joints through Jᵀ."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from so101_controllers.kinematics import Kinematics
+from so101_controllers.laws.base import Gains, LawContext, gain
+from so101_controllers.laws.torque import Tracking
+from so101_controllers.touch.compliant import (
+    CompliantGains,
+    CompliantLaw,
+    Effort,
+    jaw_torque,
+    share_within,
+)
+from so101_controllers.touch.stability import joint_limits, require_stable, tool_limits, usage
+from so101_description.errors import So101Error
+from so101_description.joints import ARM, JOINT_NAMES, Matrix, Vector
+from so101_estimation.estimate import Estimate
+from so101_estimation.zeros import tool_point
+
+AXES = "xyz"
+WRIST_FLEX = JOINT_NAMES.index("wrist_flex")
+TILTING_JOINTS = 3  # shoulder_lift, elbow_flex and wrist_flex are parallel
+SHORTEST_LEVER = 0.005  # [m] keeps the Jacobian's inverse finite at singular poses
+_IDENTITY = np.eye(3)
+
+
+@dataclass(frozen=True)
+class ToolGains(CompliantGains):
+    tool_frame: float = gain(0.0, 0.0, 1.0, "0: x, y and z are the base's axes. 1: the tool's")
+    posture: float = gain(6.0, 0.0, 100.0, "[N m/rad] On the motions that leave the tool in place")
+    tilt_stiffness: float = gain(0.0, 0.0, 50.0, "[N m/rad] About the axis of wrist_flex")
+    roll_stiffness: float = gain(0.0, 0.0, 50.0, "[N m/rad] About the fingers")
+
+
+def per_axis(gains: Gains, name: str) -> Vector:
+    """The gains `name`_x, `name`_y and `name`_z."""
+    return np.array([getattr(gains, f"{name}_{axis}") for axis in AXES])
+
+
+class Tool(NamedTuple):
+    """The tool against its target, along the chosen axes."""
+
+    axes: Matrix  # columns in the base frame
+    error: Vector  # [m] target less tool
+
+
+class Spring(NamedTuple):
+    """What pulls the tool in one cycle, along the chosen axes."""
+
+    stiffness: Vector  # [N/m]
+    damping: Vector  # [N s/m] beyond the servos' own
+    offset: Vector  # [m] of the spring's far end from the target
+    offset_rate: Vector  # [m/s]
+
+
+class ToolLaw(CompliantLaw):
+    """A subclass chooses the spring. The posture acts in the null space of the tool's position.
+
+    Five joints give the tool two rotations: its tilt within the arm's vertical plane, and its
+    roll about the fingers. Turning the fingers out of that plane cannot be controlled.
+    """
+
+    gains: ToolGains = ToolGains()
+
+    def __init__(self, context: LawContext) -> None:
+        self._kinematics = Kinematics(tool_point(context.profile))
+        self._stiffest, self._most_damped = joint_limits(context)
+        self._tool_limits = tool_limits(context)
+        super().__init__(context)
+
+    def check(self, gains: ToolGains) -> None:
+        if gains.tool_frame not in (0.0, 1.0):
+            raise So101Error(f"gain tool_frame is {gains.tool_frame:g}; give 0 (base) or 1 (tool)")
+        most = float(self._stiffest.min())
+        require_stable("posture", gains.posture, 0.0, most, "N m/rad")
+        most -= gains.posture
+        require_stable("tilt_stiffness", gains.tilt_stiffness, 0, most / TILTING_JOINTS, "N m/rad")
+        require_stable("roll_stiffness", gains.roll_stiffness, 0.0, most, "N m/rad")
+
+    @abstractmethod
+    def spring(self, estimate: Estimate, tool: Tool) -> Spring:
+        """Called once a cycle."""
+
+    def effort(self, estimate: Estimate, tracking: Tracking) -> Effort:
+        gains, here = self.gains, estimate.position_ahead
+        pose = self._kinematics.base_from_tool(here)
+        aim = self._kinematics.base_from_tool(here + tracking.error)
+        jacobian = self._kinematics.jacobian(here)[:, ARM]
+        axes = aim[:3, :3] if gains.tool_frame else _IDENTITY
+        tool = Tool(axes, (aim[:3, 3] - pose[:3, 3]) @ axes)
+        spring = self.spring(estimate, tool)
+
+        lever = axes.T @ jacobian[:3]
+        turns = np.array([jacobian[3:, WRIST_FLEX], pose[:3, 2]]) @ jacobian[3:]
+        turning = np.array([gains.tilt_stiffness, gains.roll_stiffness])
+        # A stretched arm has longer levers than the working pose, and must be softer to be stable.
+        stiffnesses = np.concatenate([spring.stiffness, turning])
+        firm = 1.0 / max(usage(np.vstack([lever, turns]), stiffnesses, self._stiffest), 1.0)
+        damped = 1.0 / max(usage(lever, spring.damping, self._most_damped), 1.0)
+
+        force = self._pull(spring, tool, firm)
+        force += damped * spring.damping * (lever @ tracking.speed_error[ARM] + spring.offset_rate)
+        force *= share_within(force, gains.max_force)
+        inverse = np.linalg.solve(lever @ lever.T + SHORTEST_LEVER**2 * _IDENTITY, lever)
+        error = tracking.error[ARM]
+        torque, velocity = jaw_torque(estimate, tracking), tracking.wanted.velocity.copy()
+        torque[ARM] = force @ lever + (firm * turning * (turns @ error)) @ turns
+        torque[ARM] += gains.posture * (error - (inverse @ error) @ lever)
+        velocity[ARM] += spring.offset_rate @ inverse
+        return Effort(torque, velocity)
+
+    def _pull(self, spring: Spring, tool: Tool, firm: float) -> Vector:
+        return firm * spring.stiffness * (tool.error + spring.offset)
