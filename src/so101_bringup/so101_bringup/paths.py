@@ -6,14 +6,11 @@ import numpy as np
 
 from so101_bringup.output import say
 from so101_controllers.sampled_target import SampledTarget, limit_speed
-from so101_description.clearance import FOLDED_PAIRS, Clearance
 from so101_description.errors import So101Error
 from so101_description.joints import JOINT_NAMES, JointLimits, Matrix, Vector
-from so101_description.scene import Scene
 
 # [rad] Recordings from another arm overshoot this one's range by the difference of their zeros.
 FURTHEST_OUTSIDE = 0.35
-CHECK_STEP = 0.01  # [rad] between the poses checked against a scene: 4 mm at full reach
 SLOWEST_SPEED, FASTEST_SPEED = 0.01, 10.0  # factors on a path's own pace
 
 
@@ -52,20 +49,6 @@ def feasible_path(
     if not np.allclose(limited, rows, rtol=0.0, atol=0.01):
         say(f"The path is faster than {max_speed:g} rad/s in places, and the arm trails it there.")
     return asked if np.array_equal(limited, asked.position) else SampledTarget(asked.time, limited)
-
-
-def check_clear(path: SampledTarget, scene: Scene, name: str) -> None:
-    """Refuse a path that would take the arm into the scene or itself."""
-    travelled = np.cumsum(
-        np.abs(np.diff(path.position, axis=0, prepend=path.position[:1])).max(axis=1)
-    )
-    marks = np.append(np.arange(0.0, travelled[-1], CHECK_STEP), travelled[-1])
-    poses = np.column_stack([np.interp(marks, travelled, angles) for angles in path.position.T])
-    if hit := Clearance(scene, FOLDED_PAIRS).first_collision(poses):
-        raise So101Error(
-            f"{name}: {hit[1]} after {np.interp(marks[hit[0]], travelled, path.time):.1f} s; "
-            "change the path, or pass --controller mppi, which goes round obstacles"
-        )
 
 
 def with_held_joints(time: Vector, rows: Matrix, pose: Vector) -> SampledTarget:

@@ -67,13 +67,15 @@ def run_trial(
     rate: float = 100.0,
     gains: Mapping[str, float] | None = None,
     scene: Scene | None = None,
+    watched: bool = True,
 ) -> Trial:
     """Move a fresh arm to the path's start and follow the path, through driver and guard.
 
     `profile` is what the controller is told (None: the stock one). The arm is not parked.
+    Unless `watched`, no watchdog runs, so that a wrong profile is not taken for a collision.
 
     Raises:
-        StoppedError: the guard stopped the run.
+        StoppedError: the guard or the watchdog stopped the run.
     """
     port, settings = LockStepPort(virtual), law_class(controller).settings
     with Arm(port, virtual.calibration, profile, settings, scene=scene) as arm:
@@ -81,6 +83,8 @@ def run_trial(
             controller, arm.profile, arm.limits, period_of(rate), gains, scene, port.now
         )
         session = Session(arm, control, scene)
+        if not watched:
+            session.watchdog = None
         positions: list[Vector] = []
         control.step_times = []
 

@@ -8,7 +8,7 @@ import typer
 from so101_bringup import options
 from so101_bringup.loop import Run, Session
 from so101_bringup.output import emit, progress, say
-from so101_bringup.paths import check_clear, check_speed, feasible_path, with_held_joints
+from so101_bringup.paths import check_speed, feasible_path, with_held_joints
 from so101_bringup.scoring import score_log
 from so101_bringup.session import open_session
 from so101_description.errors import So101Error
@@ -62,8 +62,6 @@ def command(
             top_speed = TOP_SPEED_SHARE * arm.guard.limits.speed
             path = feasible_path(asked, arm.limits, top_speed, str(target))
             session.check_path(path.position)
-            if world and not session.controller.law.avoids_obstacles:
-                check_clear(path, world, str(target))
             with progress(f"Following {target.name} for {path.duration:.0f} s") as advance:
                 run = session.track(path, asked.unsmoothed, advance)
             session.result = result = _result(session, run)

@@ -24,7 +24,7 @@ from so101_estimation.estimate import Estimate
 
 LONGEST_STEP = 0.012  # [s] of the equation; half of the servo's quickest time constant
 LEAST_NOISE = 0.004  # [rad] of the largest samples
-SLACKS, REST = 2.0, 1.0
+SLACKS, REST = 1.0, 0.5
 MOST_OFFSET = 1.5  # [rad] more only saturates for longer
 FADE_TIME = 0.05  # [s] over which the last plan's offsets fade once pd has taken over
 FIRST_PAUSE, LONGEST_PAUSE = 0.1, 1.6  # [s] under pd after a late step; doubles while they recur
@@ -72,7 +72,6 @@ class Mppi(Law):
     """
 
     gains: MppiGains = MppiGains()
-    avoids_obstacles = True
 
     def __init__(self, context: LawContext) -> None:
         super().__init__(context)
@@ -83,6 +82,7 @@ class Mppi(Law):
         self._plan: Floats = np.zeros((JOINT_COUNT, 0), np.float32)
         self._surroundings = Surroundings(context.scene) if context.scene else None
         self.detour = Detour(context, self._surroundings) if self._surroundings else None
+        self.avoids_obstacles = self.detour is not None
         self.reset()
 
     def reset(self) -> None:
@@ -183,7 +183,7 @@ class Mppi(Law):
             stiffness=gains.stiffness - 1.0,
             damping=float(gains.damping),
             reach=float(gains.reach),
-            chatter=float(gains.chatter),
+            chatter=gains.chatter / self._sub_steps,  # at a low rate, most of it is the motion
             effort=float(gains.effort),
             temperature=float(gains.temperature),
             least_noise=LEAST_NOISE,
