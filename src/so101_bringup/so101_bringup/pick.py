@@ -3,12 +3,13 @@
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import ArrayLike
 
+from so101_bringup.gripping import close_gripper, open_gripper
 from so101_bringup.loop import Session
-from so101_controllers.planning import Planner, PlanningError
-from so101_controllers.targets import Chain, HoldTarget, QuinticMove, Setpoint, Target
+from so101_controllers.planning import Plan, Planner, PlanningError
+from so101_controllers.targets import Chain, HoldTarget
 from so101_controllers.tool_target import ToolTarget
+from so101_controllers.touch.grasp import angle_for
 from so101_controllers.trajectories import MotionLimits
 from so101_description.errors import So101Error
 from so101_description.frames import pose_from_rpy
@@ -21,11 +22,11 @@ from so101_estimation.zeros import tool_point
 HOVER = 0.045  # [m] of straight motion above the grasp
 PAD_CLEARANCE = 0.005  # [m] between the fixed pad and the cube, on the way down and up
 DROP = 0.001  # [m] above the table at which the cube is let go
-PAD_GAP_AT_ZERO, PAD_GAP_PER_RAD = 0.016, 0.075  # [m] between the pads, from the URDF
 SPARE_OPENING = 0.025  # [m]
 MARGIN = 0.01  # [m] from obstacles; it covers what calibration leaves, and the cube's slip
 LINE_SPEED = 0.08  # [m/s]
-JAW_SPEED = 1.5  # [rad/s]
+CLOSING_SPEED = 0.03  # [m/s]
+GRIP_FORCE = 5.0  # [N] an arm with only the stock profile may give a third of it
 SETTLE = 0.3  # [s]
 
 
@@ -42,27 +43,26 @@ class PickAndPlace:
         self._limits = MotionLimits(
             profile=arm.profile, joints=arm.limits, tool_point=tool_point(arm.profile)
         )
-        self._open = (size + SPARE_OPENING - PAD_GAP_AT_ZERO) / PAD_GAP_PER_RAD
-        self._gripped = (size - PAD_GAP_AT_ZERO) / PAD_GAP_PER_RAD
+        self._slow = Planner(scene, replace(self._limits, tool_speed=LINE_SPEED))
 
     def pick(self, cube: CubePose) -> None:
         planner = self._planner(self._with_cube(cube))
-        grasp, above = self._grasp(planner, cube, PAD_CLEARANCE, self._open)
+        grasp, above = self._grasp(planner, cube, PAD_CLEARANCE, self._size + SPARE_OPENING)
         self._travel(planner, above)
         self._line(grasp)
-        self._move_jaw(self._session.arm.limits.lower[GRIPPER])
+        close_gripper(self._session, GRIP_FORCE, CLOSING_SPEED)
         self._check_grip("the jaw closed on nothing")
-        self._line(_shifted(grasp, up=HOVER), squeezing=True)
+        self._line(_shifted(grasp, up=HOVER))
 
     def place(self, cube: CubePose) -> None:
         centre = np.array([-self._size / 2, 0.0, 0.0]) + self._limits.tool_point
         held = Box("cube", tuple(centre), (self._size,) * 3)
         planner = self._planner(replace(self._scene, held=held))
-        grasp, above = self._grasp(planner, cube, 0.0, self._gripped)
-        self._travel(planner, above, squeezing=True)
+        grasp, above = self._grasp(planner, cube, 0.0, self._size)
+        self._travel(planner, above)
         self._check_grip("the cube slipped out on the way")
-        self._line(_shifted(grasp, up=DROP), squeezing=True)
-        self._move_jaw(self._open)
+        self._line(_shifted(grasp, up=DROP))
+        open_gripper(self._session, self._size + SPARE_OPENING)
         self._line(_shifted(grasp, up=DROP, back=PAD_CLEARANCE))
         self._line(_shifted(grasp, up=HOVER, back=PAD_CLEARANCE))
 
@@ -72,7 +72,7 @@ class PickAndPlace:
         self._travel(self._planner(self._with_cube(cube)), rest)
 
     def _grasp(
-        self, planner: Planner, cube: CubePose, clearance: float, jaw: float
+        self, planner: Planner, cube: CubePose, clearance: float, width: float
     ) -> tuple[Matrix, Vector]:
         """The tool's pose at one of the cube's faces, and the joint angles above that pose.
 
@@ -80,7 +80,7 @@ class PickAndPlace:
         """
         choices = []
         present = named_pose("ready")
-        present[GRIPPER] = jaw
+        present[GRIPPER] = angle_for(width)
         for quarter in range(4):
             down = pose_from_rpy(cube.position, (np.pi, 0.0, cube.yaw + quarter * np.pi / 2))
             grasp = _shifted(down, back=self._size / 2 + clearance)
@@ -101,49 +101,20 @@ class PickAndPlace:
     def _planner(self, scene: Scene) -> Planner:
         return Planner(scene, self._limits, MARGIN)
 
-    def _start(self, squeezing: bool) -> Vector:
-        start = self._session.position.copy()
-        if squeezing:
-            start[GRIPPER] = self._gripped
-        return start
-
-    def _travel(self, planner: Planner, end: ArrayLike, squeezing: bool = False) -> None:
-        start = self._start(squeezing)
-        plan = planner.plan(start, end, leave_contact=planner.only_rests(start))
-        self._follow(plan.trajectory, squeezing)
-
-    def _line(self, base_from_tool: Matrix, squeezing: bool = False) -> None:
-        planner = Planner(self._scene, replace(self._limits, tool_speed=LINE_SPEED))
-        plan = planner.line(self._start(squeezing), ToolTarget.posed(base_from_tool))
-        self._follow(plan.trajectory, squeezing)
-
-    def _move_jaw(self, angle: float) -> None:
+    def _travel(self, planner: Planner, end: Vector) -> None:
         start = self._session.position
-        end = start.copy()
-        end[GRIPPER] = angle
-        self._follow(QuinticMove.within(start, end, JAW_SPEED), squeezing=False)
+        self._follow(planner.plan(start, end, leave_contact=planner.only_rests(start)))
 
-    def _follow(self, motion: Target, squeezing: bool) -> None:
-        motion = Chain([motion, HoldTarget(motion.sample(motion.duration).position, SETTLE)])
-        closed = self._session.arm.limits.lower[GRIPPER]
-        self._session.follow(_Squeezing(motion, closed) if squeezing else motion, record=False)
+    def _line(self, base_from_tool: Matrix) -> None:
+        self._follow(self._slow.line(self._session.position, ToolTarget.posed(base_from_tool)))
+
+    def _follow(self, plan: Plan) -> None:
+        self._session.follow(Chain([plan.trajectory, HoldTarget(plan.end, SETTLE)]), record=False)
 
     def _check_grip(self, fault: str) -> None:
-        if not self._session.arm.guard.object_in_jaw:
-            raise PickError(f"{fault}; check the cube's size and the calibration")
-
-
-class _Squeezing:
-    """A motion with the jaw told to close. The guard caps its effort."""
-
-    def __init__(self, motion: Target, closed: float) -> None:
-        self._motion, self._closed, self.duration = motion, closed, motion.duration
-
-    def sample(self, time: float) -> Setpoint:
-        setpoint = self._motion.sample(time)
-        position = setpoint.position.copy()
-        position[GRIPPER] = self._closed
-        return setpoint._replace(position=position)
+        grip = self._session.controller.grip
+        if grip is None or not grip.holds:
+            raise PickError(f"{fault}; check the cube's size and weight, and the calibration")
 
 
 def _shifted(base_from_tool: Matrix, up: float = 0.0, back: float = 0.0) -> Matrix:

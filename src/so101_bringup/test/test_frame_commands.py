@@ -1,5 +1,6 @@
 """`so101 capture`, `so101 zeros` and `so101 camera`, as a user runs them."""
 
+import io
 import shutil
 
 import numpy as np
@@ -104,8 +105,7 @@ def test_zeros_are_saved_and_a_failure_leaves_them(so101, tmp_path):
 
 @pytest.mark.realtime
 def test_capture_records_points_and_images_and_writes_to_no_servo(so101, folder, monkeypatch):
-    answers = iter(["0.2 0.05 0", "0.2 oops", "a -0.0024", "", "q", "", "q"])
-    monkeypatch.setattr("builtins.input", lambda: next(answers))
+    monkeypatch.setattr("sys.stdin", io.StringIO("0.2 0.05 0\n0.2 oops\na -0.0024\n\nq\n\n"))
     video = cv2.VideoWriter("camera.avi", cv2.VideoWriter.fourcc(*"MJPG"), 30, (64, 48))
     for _ in range(20):
         video.write(np.full((48, 64, 3), 200, np.uint8))

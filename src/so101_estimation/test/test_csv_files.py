@@ -1,6 +1,7 @@
 """Target and log CSV files."""
 
 import os
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -178,6 +179,8 @@ def test_the_recorder_keeps_every_row_across_blocks():
     for row in range(count):
         value = np.full(6, float(row))
         reading = Reading(50 + row, value, value, 49.25 + row, load=-value, voltage=np.full(6, 7.4))
+        if row == 9:  # a lost reply repeats the position before
+            reading = replace(reading, position=value - 1, fresh=np.zeros(6, bool))
         recorder.add(reading, value + 1, value + 2 if row else None)
     log = recorder.log()
     assert log.time.tolist() == log.column("position")[:, 3].tolist() == list(range(count))

@@ -160,6 +160,7 @@ def test_a_bag_pairs_each_reading_with_the_goal_that_answered_it(tmp_path, stora
         "/follower/target": ramp(0.5, first=2),
         "/follower/hardware/settings": json.dumps(announced),
     }
+    topics["/follower/hardware/readings"][1] = ramp(0.0, names=JOINT_NAMES[:4])[1]  # lost replies
     bag = write_bag(tmp_path / "bag", topics, storage)
     log = read_log(bag)
     np.testing.assert_allclose(log.time, [0, 0.01, 0.02, 0.03, 0.04], atol=1e-6)

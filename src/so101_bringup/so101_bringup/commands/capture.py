@@ -10,7 +10,8 @@ import numpy as np
 import typer
 
 from so101_bringup.options import CalibrationOption, JsonOption
-from so101_bringup.output import console, emit, say
+from so101_bringup.output import emit, say
+from so101_bringup.tooling import ask
 from so101_description.errors import So101Error
 from so101_description.joints import ARM, TICK, Vector
 from so101_description.saving import check_writable
@@ -53,7 +54,7 @@ def command(
             "Enter alone repeats the last point; q ends."
         )
         touched: dict[str, object] = {"point": "a", **dict.fromkeys(AXES, "")}
-        while (answer := _ask(f"Pose {len(poses) + 1}: ")) != "q":
+        while (answer := _ask(f"Pose {len(poses) + 1}:")) != "q":
             try:
                 touched = _parse_point(answer) if answer and not photograph else touched
             except ValueError:
@@ -80,8 +81,8 @@ def command(
 
 def _ask(prompt: str) -> str:
     try:
-        return console.input(prompt, markup=False).strip().lower()
-    except (EOFError, KeyboardInterrupt):
+        return ask(prompt)
+    except (So101Error, KeyboardInterrupt):  # the end of the input
         return "q"
 
 

@@ -66,6 +66,13 @@ class Log:
         return replace(self, time=self.time[index], columns=columns)
 
 
+def bridge_gaps(time: Vector, values: Matrix, missing: Mask) -> None:
+    """Interpolate the `missing` values in place, except in a column that has no others."""
+    for column, gaps in zip(values.T, missing.T, strict=True):
+        if gaps.any() and not gaps.all():
+            column[gaps] = np.interp(time[gaps], time[~gaps], column[~gaps])
+
+
 def check_row_count(count: int, name: str) -> None:
     if count > MAX_ROWS:
         raise LogError(

@@ -5,7 +5,7 @@ import numpy as np
 from so101_description.joints import JOINT_COUNT, Matrix, Vector
 from so101_description.profile import ServoSettings
 from so101_description.reading import Reading
-from so101_estimation.logs.log import Log
+from so101_estimation.logs.log import Log, bridge_gaps
 
 KINDS = ("goal", "position", "target", "load")
 BLOCK_ROWS = 4096  # rows are kept in blocks, so that no cycle waits for a long log to be copied
@@ -40,15 +40,18 @@ class Recorder:
         row[9:15] = reading.position
         row[15:21] = np.nan if target is None else target
         row[21:27] = reading.load
+        if self._count:
+            row[9:15][~reading.fresh] = np.nan
         self._count += 1
 
     def log(self) -> Log:
-        """The rows so far, with time counted from the first."""
+        """The rows so far, with time counted from the first and lost replies interpolated."""
         if not self._count:
             columns = {kind: np.empty((0, JOINT_COUNT)) for kind in KINDS}
             return Log(np.empty(0), columns, self._settings, self._zero_correction)
         table = np.concatenate(self._blocks)[: self._count]
         columns = dict(zip(KINDS, np.hsplit(table[:, 3:], len(KINDS)), strict=True))
+        bridge_gaps(table[:, 0], columns["position"], np.isnan(columns["position"]))
         # The median, because a moving servo misreads its supply by volts.
         voltage = float(np.median(table[:, 1])) or None
         time = table[:, 0] - table[0, 0]

@@ -12,7 +12,7 @@ from rosbags.typesys import Stores, get_typestore
 from so101_description.joints import JOINT_COUNT, JOINT_NAMES, Matrix, Vector
 from so101_description.profile import ServoSettings
 from so101_estimation.logs import checks
-from so101_estimation.logs.log import Log, LogError, check_row_count
+from so101_estimation.logs.log import Log, LogError, bridge_gaps, check_row_count
 from so101_estimation.logs.units import Units
 
 JOINT_STATE = "sensor_msgs/msg/JointState"
@@ -87,41 +87,39 @@ def _read(bag: AnyReader, path: Path, prefix: str) -> Log:
 
 
 def _series(bag: AnyReader, path: Path, topic: str) -> tuple[Vector, Matrix]:
-    """The times and positions of a JointState topic. A joint that a message omits stays put."""
+    """The times and positions of a JointState topic, interpolated where a message omits a joint."""
     check_row_count(bag.topics[topic].msgcount, f"{path}, {topic}")
-    stamps, rows = array("d"), array("d")
-    row = [np.nan] * JOINT_COUNT
-    seen: dict[int, int] = {}  # each joint's first message
+    stamps, rows, omissions = array("d"), array("d"), bytearray()
     joint_of: dict[str, int | None] = {}
     for connection, received_ns, data in bag.messages(bag.topics[topic].connections):
         message: Any = bag.deserialize(data, connection.msgtype)
+        row, omitted = [np.nan] * JOINT_COUNT, [True] * JOINT_COUNT
         for name, value in zip(message.name, message.position.tolist(), strict=False):
             if name not in joint_of:  # names may carry a frame prefix
                 matches = (i for i, joint in enumerate(JOINT_NAMES) if name.endswith(joint))
                 joint_of[name] = next(matches, None)
             if (joint := joint_of[name]) is not None:
-                row[joint] = value
-                seen.setdefault(joint, len(stamps))
+                row[joint], omitted[joint] = value, False
         stamp = message.header.stamp
         stamps.append(stamp.sec + 1e-9 * stamp.nanosec or 1e-9 * received_ns)
         rows.extend(row)
-    if not seen:
+        omissions.extend(omitted)
+    kept = np.flatnonzero(np.diff(stamps, append=np.inf) != 0)  # a stamp may be published twice
+    time, values = np.frombuffer(stamps)[kept], np.frombuffer(rows).reshape(-1, JOINT_COUNT)[kept]
+    missing = np.frombuffer(omissions, np.bool_).reshape(-1, JOINT_COUNT)[kept]
+    if missing.all():
         raise LogError(
-            f"{path}, {topic} has positions for the unknown joints {list(joint_of)}; "
+            f"{path}, {topic} has positions only for the unknown joints {list(joint_of)}; "
             f"an SO-101 has {', '.join(JOINT_NAMES)}"
         )
-    time, values = np.frombuffer(stamps), np.frombuffer(rows).reshape(-1, JOINT_COUNT)
-    for joint, first in seen.items():
-        values[:first, joint] = values[first, joint]
-    kept = np.flatnonzero(np.diff(time, append=np.inf) != 0)  # a stamp may be published twice
-    time, values = time[kept], values[kept]
 
     def place(index: int) -> str:
         return f"{path}, {topic}, message {kept[index] + 1}"
 
     checks.check_time(time, place)
-    checks.check_finite(values, list(seen), place)
+    checks.check_finite(np.where(missing, 0.0, values), list(range(JOINT_COUNT)), place)
     checks.check_range(values, Units.RAD, place)
+    bridge_gaps(time, values, missing)
     return time, values
 
 
