@@ -3,12 +3,15 @@
 PYTHON ?= python3
 JAZZY_PYTHON ?= python3.12
 WORKERS ?= 2
+# Where colcon's build, install and log folders go.
+ROS_WORKSPACE ?= .
 
 export ROS_AUTOMATIC_DISCOVERY_RANGE = LOCALHOST
 
 # An environment of our own must not see a sourced ROS, whose Python may be another one.
 ALONE = env -u PYTHONPATH
 PYTEST = -m pytest -q -n $(WORKERS) --dist worksteal
+HAS_ROS2_CONTROL = ros2 pkg prefix controller_manager >/dev/null 2>&1
 
 # $(call environment,FOLDER,PYTHON,PINS,WHAT TO INSTALL)
 define environment
@@ -18,7 +21,7 @@ define environment
 	$(ALONE) $(1)/bin/python -m pip install --quiet --constraint $(3) $(4)
 endef
 
-.PHONY: setup demo lint test test-contact test-jazzy
+.PHONY: setup demo lint test test-contact test-jazzy build-ros test-ros
 
 setup: .venv/.ready
 
@@ -41,6 +44,8 @@ lint: setup
 
 test: lint
 	$(ALONE) .venv/bin/python $(PYTEST)
+	@if $(HAS_ROS2_CONTROL); then $(MAKE) --no-print-directory test-ros; else \
+		echo "The launch tests did NOT run: they need a sourced ROS 2 Jazzy with ros2_control."; fi
 
 test-contact: setup
 	$(ALONE) .venv/bin/python $(PYTEST) -m contact
@@ -48,3 +53,14 @@ test-contact: setup
 # The same tests on Jazzy's Python and NumPy, plus those of the nodes on real rclpy (x86-64 Linux).
 test-jazzy: .venv-jazzy/.ready
 	$(ALONE) .venv-jazzy/bin/python $(PYTEST)
+
+# These two use the sourced ROS's Python, which needs the packages that docker/install.sh installs.
+build-ros:
+	@$(HAS_ROS2_CONTROL) || \
+		{ echo "ros2_control is absent: source ROS 2 Jazzy first (see docs/ros.md)"; exit 1; }
+	colcon --log-base $(ROS_WORKSPACE)/log build --base-paths src --symlink-install \
+		--build-base $(ROS_WORKSPACE)/build --install-base $(ROS_WORKSPACE)/install \
+		--cmake-args --no-warn-unused-cli -DCMAKE_BUILD_TYPE=Release
+
+test-ros: build-ros
+	. $(ROS_WORKSPACE)/install/setup.sh && python3 -m pytest -q src/so101_bringup/launch_test $(ARGS)

@@ -1,0 +1,71 @@
+"""Fixtures for the launch tests, which need a sourced workspace: `make test-ros` runs them."""
+
+import os
+from contextlib import ExitStack
+
+import launch_pytest
+import pytest
+import rclpy
+from ament_index_python import get_package_share_path
+
+import launch
+from so101_bringup.ros.operator import Operator
+from so101_bringup.ros.processes import Process, fresh_domain
+
+
+@pytest.fixture(scope="module", autouse=True)
+def ros(tmp_path_factory):
+    """Each file of tests has a ROS domain of its own."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ROS_DOMAIN_ID", fresh_domain())
+        patch.setenv("ROS_HOME", os.fspath(tmp_path_factory.mktemp("ros")))
+        rclpy.init()
+        yield
+        rclpy.shutdown()
+
+
+@pytest.fixture(scope="module")
+def describe(ros):
+    """For a `launch_pytest.fixture`: describe("arm", record=True), or several arms' dicts."""
+
+    def description(name, *arms, **common):
+        file = get_package_share_path("so101_bringup") / "launch" / f"{name}.launch.py"
+        includes = [
+            launch.actions.IncludeLaunchDescription(
+                os.fspath(file),
+                launch_arguments=[(key, str(value)) for key, value in (common | arm).items()],
+            )
+            for arm in arms or [{}]
+        ]
+        groups = [launch.actions.GroupAction([include]) for include in includes]
+        return launch.LaunchDescription([*groups, launch_pytest.actions.ReadyToTest()])
+
+    return description
+
+
+@pytest.fixture
+def operator():
+    """operator(namespace) is a user of that arm."""
+    with ExitStack() as stack:
+
+        def connect(namespace="follower"):
+            node = Operator(namespace)
+            stack.callback(node.destroy_node)
+            return node
+
+        yield connect
+
+
+@pytest.fixture
+def run(tmp_path):
+    """run("ros2", "launch", ...) starts a Process, which ends with the test."""
+    with ExitStack() as stack:
+        started = []
+
+        def start(*command):
+            started.append(stack.enter_context(Process(command, tmp_path / f"{len(started)}.log")))
+            return started[-1]
+
+        yield start
+        for process in started:
+            print(process.output)

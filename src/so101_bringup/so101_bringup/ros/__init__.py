@@ -1,0 +1,1 @@
+"""The parts of the launch files, and the node that feeds RViz."""

@@ -1,0 +1,111 @@
+"""The launch arguments, each declared once, and checked before any process starts."""
+
+import math
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from launch.actions import DeclareLaunchArgument
+
+from launch import LaunchContext
+from so101_controllers.laws import LAWS
+from so101_description.errors import So101Error
+
+_TRUTHS = {"true": True, "1": True, "false": False, "0": False}
+
+
+def _argument(default: Any, description: str, *choices: str) -> Any:
+    return field(default=default, metadata={"description": description, "choices": choices})
+
+
+@dataclass(frozen=True)
+class Arguments:
+    """A new launch argument is one line here. Its type is that of its default."""
+
+    hardware_type: str = _argument("mujoco", "What is behind the port.", "mujoco", "real")
+    usb_port: str = _argument("/dev/ttyACM0", "The real arm's serial port.")
+    namespace: str = _argument("follower", "Of every node and topic.")
+    frame_prefix: str = _argument("auto", "Of the tf frames. auto: NAMESPACE/, but not follower/.")
+    origin: str = _argument("0 0 0 0", "Of the base in the frame `world`: x y z [m] and yaw [rad].")
+    calibration: str = _argument("", "A LeRobot file or id. Empty: the one in the servos.")
+    profile: str = _argument("", "The arm's profile. Empty: the stock one for the supply.")
+    scene: str = _argument("", "A scene file with the table and obstacles.")
+    meshes: str = _argument("", "A folder of the makers' meshes. Empty: primitives.")
+    controller: str = _argument("pd", "The control law.", *LAWS)
+    spare_controllers: str = _argument("", "More laws, comma-separated, each with its own node.")
+    use_ros2_control: bool = _argument(True, "false wires the controller node to the hardware.")
+    rate: float = _argument(100.0, "[Hz] of readings and goals.")
+    update_rate: int = _argument(1000, "[Hz] of the controller manager.")
+    params_file: str = _argument("", "A ROS parameter file for any of the nodes and controllers.")
+    use_planner: bool = _argument(True, "Start the planner node.")
+    use_rviz: bool = _argument(False, "Open RViz.")
+    record: bool = _argument(False, "Record targets, goals, readings and servo settings.")
+    bag: str = _argument("", "The folder to record to. Empty: NAMESPACE_DATE_TIME.")
+    sim_arm: str = _argument("nominal", "Which virtual arm, as in `so101 sim --arm`.")
+    sim_seed: int = _argument(0, "The seed of sim_arm:=random.")
+    sim_start: str = _argument("folded", "The virtual arm's first pose.")
+    sim_viewer: bool = _argument(False, "Show the virtual arm in MuJoCo's window.")
+
+    def __post_init__(self) -> None:
+        for name in ("scene", "params_file"):
+            if (file := getattr(self, name)) and not Path(file).is_file():
+                raise So101Error(f"{name}:={file} does not exist; give a file")
+        if unknown := set(self.spare_laws) - set(LAWS):
+            raise So101Error(f"there is no controller {min(unknown)!r}; use {', '.join(LAWS)}")
+        if self.spare_laws and not self.use_ros2_control:
+            raise So101Error("spare_controllers need ros2_control to switch them; leave one out")
+        if self.use_ros2_control and self.update_rate < self.rate:
+            raise So101Error(f"update_rate:={self.update_rate} is below rate; use 500 to 1000")
+        if self.record and self.bag and Path(self.bag).exists():
+            raise So101Error(f"bag:={self.bag} exists already; give a new folder")
+        if len(self.mount) != 4 or not math.isfinite(sum(self.mount)):
+            raise So101Error(f"origin:={self.origin} is not four numbers; give 'X Y Z YAW'")
+
+    @classmethod
+    def declarations(cls, **defaults: Any) -> list[DeclareLaunchArgument]:
+        return [
+            DeclareLaunchArgument(
+                entry.name,
+                default_value=_text(defaults.get(entry.name, entry.default)),
+                description=entry.metadata["description"],
+                choices=entry.metadata["choices"] or None,
+            )
+            for entry in fields(cls)
+        ]
+
+    @classmethod
+    def of(cls, context: LaunchContext) -> "Arguments":
+        values = {}
+        for entry in fields(cls):
+            text, kind = context.launch_configurations[entry.name], type(entry.default)
+            try:
+                value: Any = _TRUTHS[text.lower()] if kind is bool else kind(text)  # type: ignore[call-arg]
+            except (KeyError, ValueError):
+                example = f"{entry.name}:={_text(entry.default)}"
+                raise So101Error(f"{entry.name}:={text} is not a value like {example}") from None
+            # A shell does not expand the ~ in name:=~/file.
+            values[entry.name] = str(Path(text).expanduser()) if text.startswith("~/") else value
+        return cls(**values)
+
+    @property
+    def prefix(self) -> str:
+        """What starts the name of each of this arm's tf frames."""
+        if self.frame_prefix != "auto":
+            return self.frame_prefix
+        name = self.namespace.strip("/")
+        return "" if name in ("", "follower") else f"{name}/"
+
+    @property
+    def spare_laws(self) -> list[str]:
+        return list(dict.fromkeys(self.spare_controllers.replace(",", " ").split()))
+
+    @property
+    def mount(self) -> list[float]:
+        try:
+            return [float(word) for word in self.origin.replace(",", " ").split()]
+        except ValueError:
+            return []
+
+
+def _text(value: Any) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)

@@ -1,0 +1,248 @@
+"""The parts of the graph. Each takes the launch arguments and returns its processes."""
+
+import atexit
+import shutil
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import xacro
+import yaml
+from ament_index_python import get_package_share_path
+from launch.actions import ExecuteProcess, OpaqueFunction, Shutdown
+from launch.events.process import ProcessExited
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+from launch import Action, LaunchContext, LaunchDescription
+from so101_bringup.ros.arguments import Arguments
+from so101_controllers.laws import law_class
+from so101_description.errors import So101Error
+from so101_description.profile_file import load_profile
+from so101_description.ros import hardware_link
+from so101_description.urdf import robot_urdf
+
+# [s] Launch ends a child 5 s after Ctrl-C, and kills it after 10. Parking can take longer.
+PARKING_TIME = "60"
+STARTUP_TIME = 120.0  # [s] the first start on a computer compiles its kernels
+GHOST_COLOUR = "0.2 0.75 1 1"
+ACTIVE = (
+    "joint_state_broadcaster",
+    "goal_controller",
+    "trajectory_controller",
+    "gripper_controller",
+)
+INACTIVE = ("forward_controller", "stock_trajectory_controller", "stock_gripper_controller")
+RECORDED = (
+    hardware_link.READINGS,
+    hardware_link.GOALS,
+    hardware_link.SETTINGS,
+    hardware_link.STATE,
+    "target",
+    "joint_states",
+)
+
+Part = Callable[[Arguments], list[Action]]
+
+
+def launch_description(*parts: Part, **defaults: Any) -> LaunchDescription:
+    """A launch file of these parts. `defaults` replace those of `Arguments`."""
+
+    def start(context: LaunchContext) -> list[Action]:
+        arguments = Arguments.of(context)
+        return [action for part in parts for action in part(arguments)]
+
+    return LaunchDescription([*Arguments.declarations(**defaults), OpaqueFunction(function=start)])
+
+
+def node(
+    arguments: Arguments,
+    package: str,
+    executable: str,
+    parameters: dict[str, Any] | None = None,
+    /,
+    **options: Any,
+) -> Node:
+    """A node in the arm's namespace. The user's `params_file` outranks `parameters`."""
+    values = {
+        # As a bare string, a value would be read as YAML, and an id such as 101 become a number.
+        name: ParameterValue(value, value_type=type(value))
+        for name, value in (parameters or {}).items()
+    }
+    files = options.pop("files", [])
+    return Node(
+        package=package,
+        executable=executable,
+        parameters=[*files, values, *([arguments.params_file] if arguments.params_file else [])],
+        **{"namespace": arguments.namespace or "/", "output": "screen", **options},
+    )
+
+
+def hardware(arguments: Arguments, role: str = "follower") -> list[Action]:
+    """The hardware node; and, unless the arm is real, the virtual one behind its port."""
+    simulated = arguments.hardware_type == "mujoco"
+    common = {
+        "port": str(_scratch() / "port") if simulated else arguments.usb_port,
+        "calibration": arguments.calibration,
+        "profile": arguments.profile,
+        "scene": arguments.scene,
+    }
+    servo = asdict(law_class(arguments.controller).settings)
+    driver = {
+        **common,
+        **{f"servo.{register}": value for register, value in servo.items()},
+        "role": role,
+        "rate": arguments.rate,
+        "port_timeout": STARTUP_TIME if simulated else 0.0,
+        "publish_joint_states": role == "leader" or not arguments.use_ros2_control,
+    }
+    virtual = {
+        **common,
+        "arm": arguments.sim_arm,
+        "seed": arguments.sim_seed,
+        "start": arguments.sim_start,
+        "viewer": arguments.sim_viewer,
+    }
+    vital = {"sigterm_timeout": PARKING_TIME, "on_exit": _end_launch}
+    nodes = [node(arguments, "so101_hardware", "hardware_node", driver, **vital)]
+    if simulated:
+        nodes.append(node(arguments, "so101_hardware", "mujoco_node", virtual, **vital))
+    return nodes
+
+
+def description(arguments: Arguments) -> list[Action]:
+    """robot_description and the tf tree."""
+    parameters = {
+        "robot_description": _urdf(arguments, arguments.prefix),
+        "publish_frequency": 2.0 * arguments.rate,  # a ceiling: every joint state gets through
+    }
+    return [node(arguments, "robot_state_publisher", "robot_state_publisher", parameters)]
+
+
+def control(arguments: Arguments) -> list[Action]:
+    """The controller nodes, and ros2_control around them."""
+    common = {"use_ros2_control": arguments.use_ros2_control, "scene": arguments.scene}
+    laws = {"controller": arguments.controller} | {law: law for law in arguments.spare_laws}
+    nodes = [
+        node(
+            arguments,
+            "so101_controllers",
+            "controller_node",
+            common | {"controller": law},
+            name=name,
+        )
+        for name, law in laws.items()
+    ]
+    return nodes + (_ros2_control(arguments) if arguments.use_ros2_control else [])
+
+
+def companions(arguments: Arguments) -> list[Action]:
+    """The nodes that run beside the controller."""
+    frames = {"frame_prefix": arguments.prefix}
+    nodes: list[Action] = []
+    if arguments.use_planner:
+        planning = frames | {"scene": arguments.scene}
+        nodes.append(node(arguments, "so101_controllers", "planner_node", planning))
+    if arguments.profile and {"cameras", "tool_point"} & set(
+        load_profile(arguments.profile).sections
+    ):
+        cameras = frames | {"profile": arguments.profile}
+        nodes.append(node(arguments, "so101_estimation", "camera_node", cameras))
+    return nodes
+
+
+def recording(arguments: Arguments) -> list[Action]:
+    """With `record`, an MCAP bag that `so101 fit`, `replay` and `track` read."""
+    if not arguments.record:
+        return []
+    names = [name for name in arguments.namespace.split("/") if name]
+    folder = arguments.bag or "_".join([*names, time.strftime("%Y%m%d_%H%M%S")])
+    topics = ["/".join(["", *names, topic]) for topic in RECORDED]
+    record = ["ros2", "bag", "record", "--storage", "mcap", "--disable-keyboard-controls"]
+    return [
+        ExecuteProcess(cmd=[*record, f"--output={folder}", "--topics", *topics], output="screen")
+    ]
+
+
+def view(arguments: Arguments) -> list[Action]:
+    """With `use_rviz`: RViz, a ghost of the arm at its target, and the tool's paths."""
+    if not arguments.use_rviz:
+        return []
+    ghost = ElementTree.fromstring(_urdf(arguments, f"{arguments.prefix}ghost/"))
+    for colour in ghost.iter("color"):
+        colour.set("rgba", GHOST_COLOUR)
+    return [
+        node(
+            arguments,
+            "robot_state_publisher",
+            "robot_state_publisher",
+            {"robot_description": ElementTree.tostring(ghost, "unicode")},
+            name="ghost_state_publisher",
+            remappings=[("joint_states", "target"), ("robot_description", "ghost_description")],
+        ),
+        node(arguments, "so101_bringup", "paths_node", {"frame_prefix": arguments.prefix}),
+        rviz(arguments),
+    ]
+
+
+def rviz(arguments: Arguments) -> Node:
+    """Its topics are relative, so one configuration serves any namespace."""
+    config = get_package_share_path("so101_description") / "rviz" / "arm.rviz"
+    return node(arguments, "rviz2", "rviz2", arguments=["-d", str(config)], output="log")
+
+
+# All that need not be on the computer at the arm.
+AWAY_FROM_THE_ARM = (description, control, companions, recording, view)
+
+
+def _ros2_control(arguments: Arguments) -> list[Node]:
+    files = [str(get_package_share_path("so101_bringup") / "config" / "controllers.yaml")]
+    spares = {
+        f"{law}_goal_controller": {"type": "so101_controllers/GoalController", "node": law}
+        for law in arguments.spare_laws
+    }
+    if spares:
+        document = {f"/**/{name}": {"ros__parameters": spare} for name, spare in spares.items()}
+        files.append(str(_scratch() / "spare_controllers.yaml"))
+        Path(files[-1]).write_text(yaml.safe_dump(document), encoding="utf-8")
+    files += [arguments.params_file] if arguments.params_file else []
+    options = [word for file in files for word in ("--param-file", file)]
+    words = ["--service-call-timeout", f"{STARTUP_TIME + 5:g}", "--switch-timeout", "20"]
+    for name in (ACTIVE[0], *INACTIVE, *spares, *ACTIVE[1:]):
+        words += ["--controller", name, *options, *([] if name in ACTIVE else ["--inactive"])]
+    rate = {"update_rate": arguments.update_rate}
+    return [
+        node(arguments, "controller_manager", "ros2_control_node", rate, files=files[:1]),
+        Node(
+            package="controller_manager",
+            executable="spawner",
+            namespace=arguments.namespace or "/",
+            arguments=words,
+        ),
+    ]
+
+
+def _urdf(arguments: Arguments, prefix: str) -> str:
+    meshes = Path(arguments.meshes).resolve() if arguments.meshes else None
+    robot_urdf(meshes)  # names any mesh that is missing
+    *xyz, yaw = map(str, arguments.mount)
+    mappings = {"meshes": str(meshes or ""), "prefix": prefix, "xyz": " ".join(xyz), "yaw": yaw}
+    file = get_package_share_path("so101_bringup") / "urdf" / "robot.urdf.xacro"
+    return str(xacro.process_file(str(file), mappings=mappings).toxml())
+
+
+def _scratch() -> Path:
+    folder = tempfile.mkdtemp(prefix="so101-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)
+
+
+def _end_launch(event: ProcessExited, context: LaunchContext) -> list[Action]:
+    """Nothing works without the port's owner. Only an exception makes launch exit non-zero."""
+    if event.returncode > 0:
+        raise So101Error(f"{event.process_name} failed; its last message above says why")
+    return [] if context.is_shutdown else [Shutdown(reason=f"{event.process_name} has ended")]

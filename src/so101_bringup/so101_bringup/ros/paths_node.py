@@ -1,0 +1,92 @@
+"""The tool's paths for RViz: where it is planned to go, was asked to be, and has been."""
+
+from collections import deque
+from functools import partial
+
+import numpy as np
+from geometry_msgs.msg import Point
+from sensor_msgs.msg import JointState
+from std_msgs.msg import ColorRGBA
+from trajectory_msgs.msg import JointTrajectory
+from visualization_msgs.msg import Marker, MarkerArray
+
+from so101_controllers.ros.trajectories import to_waypoints
+from so101_controllers.targets import Setpoint
+from so101_controllers.waypoints import through
+from so101_description.joints import JOINT_COUNT, JointLimits, Vector
+from so101_description.model import ArmModel
+from so101_description.ros import qos
+from so101_description.ros.inbox import Inbox
+from so101_description.ros.messages import by_joint, to_point
+from so101_description.ros.node import So101Node
+
+TRAILS = {"measured": "joint_states", "target": "target"}
+PLANS = ("controller/joint_trajectory", "trajectory_controller/joint_trajectory")
+# Red, green, blue, and the line's width [m].
+STYLES = {
+    "measured": (1.0, 0.25, 0.2, 0.003),
+    "target": (0.2, 0.75, 1.0, 0.001),
+    "planned": (0.3, 0.9, 0.3, 0.002),
+}
+SAMPLE_PERIOD, DRAW_PERIOD = 0.03, 0.2  # [s]
+SPACING = 0.002  # [m] between a trail's points
+PLAN_POINTS = 300
+ANYWHERE = JointLimits(np.full(JOINT_COUNT, -np.pi), np.full(JOINT_COUNT, np.pi))
+
+
+class PathsNode(So101Node):
+    def __init__(self) -> None:
+        super().__init__("paths")
+        self._frame = self.parameter("frame_prefix", "", "Of the arm's tf frames") + "base_link"
+        length = self.parameter("trail_length", 1.0, "[m] of path that is kept", within=(0.01, 10))
+        self._model = ArmModel()
+        self._position = np.zeros(JOINT_COUNT)
+        self._inboxes = {name: Inbox(self, JointState, topic) for name, topic in TRAILS.items()}
+        self._lines: dict[str, deque[Point]] = {
+            name: deque(maxlen=round(length / SPACING)) for name in TRAILS
+        }
+        self._tips = {name: np.full(3, np.inf) for name in TRAILS}
+        self._markers = self.create_publisher(MarkerArray, "markers", qos.RELIABLE)
+        for topic in PLANS:
+            self.listen(JointTrajectory, topic, self._plan)
+        for name in TRAILS:
+            self.create_timer(SAMPLE_PERIOD, partial(self._extend, name))
+        self.create_timer(DRAW_PERIOD, self._draw)
+
+    def _extend(self, name: str) -> None:
+        if (message := self._inboxes[name].take()) is None:
+            return
+        position: Vector = by_joint(message.name, message.position, self._position)
+        if name == "measured":
+            self._position = position
+        tip = self._model.tool_position(position)
+        if np.linalg.norm(tip - self._tips[name]) >= SPACING:
+            self._tips[name] = tip
+            self._lines[name].append(to_point(tip))
+
+    def _plan(self, message: JointTrajectory) -> None:
+        self._lines["planned"] = line = deque()
+        if message.points:
+            start = Setpoint.at_rest(self._position)
+            target = through(to_waypoints(message, 0.0), start, ANYWHERE, np.inf)
+            for time in np.linspace(0.0, target.duration, PLAN_POINTS).tolist():
+                line.append(to_point(self._model.tool_position(target.sample(time).position)))
+
+    def _draw(self) -> None:
+        markers = []
+        for name, points in self._lines.items():
+            red, green, blue, width = STYLES[name]
+            marker = Marker(ns=name, type=Marker.LINE_STRIP, points=list(points))
+            marker.action = Marker.ADD if len(points) > 1 else Marker.DELETE
+            marker.header.frame_id = self._frame
+            marker.scale.x, marker.color = width, ColorRGBA(r=red, g=green, b=blue, a=1.0)
+            markers.append(marker)
+        self._markers.publish(MarkerArray(markers=markers))
+
+
+def main() -> None:
+    PathsNode.main()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,44 @@
+<?xml version="1.0"?>
+<!-- One arm in the frame `world`, with its ros2_control system. Real or simulated, it is the same:
+     the two differ only in what is behind the hardware node's port. -->
+<robot name="so101" xmlns:xacro="http://www.ros.org/wiki/xacro">
+  <xacro:arg name="meshes" default=""/>
+  <xacro:arg name="prefix" default=""/>
+  <xacro:arg name="xyz" default="0 0 0"/>
+  <xacro:arg name="yaw" default="0"/>
+  <xacro:include filename="$(find so101_description)/urdf/arm.xacro"/>
+
+  <link name="world"/>
+  <joint name="mount" type="fixed">
+    <parent link="world"/>
+    <child link="$(arg prefix)base_link"/>
+    <origin xyz="$(arg xyz)" rpy="0 0 $(arg yaw)"/>
+  </joint>
+  <xacro:so101_arm prefix="$(arg prefix)" meshes="$(arg meshes)"/>
+
+  <xacro:macro name="servo" params="name">
+    <joint name="${name}">
+      <command_interface name="position"/>
+      <state_interface name="position"/>
+      <state_interface name="velocity"/>
+      <state_interface name="effort"/>
+    </joint>
+  </xacro:macro>
+
+  <ros2_control name="so101" type="system">
+    <hardware>
+      <plugin>so101_hardware/So101System</plugin>
+      <param name="reading_timeout">0.5</param>
+      <param name="activation_timeout">120</param>
+    </hardware>
+    <xacro:servo name="shoulder_pan"/>
+    <xacro:servo name="shoulder_lift"/>
+    <xacro:servo name="elbow_flex"/>
+    <xacro:servo name="wrist_flex"/>
+    <xacro:servo name="wrist_roll"/>
+    <xacro:servo name="gripper"/>
+    <gpio name="goal">
+      <command_interface name="reading_time"/>
+    </gpio>
+  </ros2_control>
+</robot>

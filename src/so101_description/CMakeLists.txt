@@ -1,0 +1,10 @@
+cmake_minimum_required(VERSION 3.20)
+project(so101_description NONE)
+
+find_package(ament_cmake REQUIRED)
+include(cmake/so101_python.cmake)
+
+so101_install_python()
+install(DIRECTORY ${PROJECT_NAME}/urdf rviz DESTINATION share/${PROJECT_NAME})
+
+ament_package(CONFIG_EXTRAS cmake/so101_python.cmake)

@@ -1,0 +1,1 @@
+"""What every node shares. Only the `ros` folders import rclpy."""

@@ -1,0 +1,157 @@
+"""What the hardware node tells the graph, and the other end of it for the nodes that listen."""
+
+import json
+import math
+from collections import deque
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from typing import NamedTuple
+
+import numpy as np
+from sensor_msgs.msg import JointState
+from std_msgs.msg import String
+
+from so101_description.errors import So101Error
+from so101_description.joints import JOINT_COUNT, JointLimits
+from so101_description.profile import Profile
+from so101_description.profile_file import from_document, to_document
+from so101_description.reading import Reading
+from so101_description.ros import qos
+from so101_description.ros.inbox import Inbox
+from so101_description.ros.messages import by_joint, seconds
+from so101_description.ros.node import IDLE_WAIT, So101Node
+
+READINGS, GOALS = "hardware/readings", "hardware/goals"
+SETTINGS, STATE = "hardware/settings", "hardware/state"
+COMMANDS, PERMIT = "hardware/commands", "hardware/permit"
+FAULT, COLLISION = "hardware/fault", "hardware/collision"
+
+# [s] The quickest recent reading takes about this long to arrive, when the hosts' clocks agree.
+TRANSIT, LONGEST_TRANSIT = 0.002, 0.02
+TRANSITS_KEPT = 100
+
+
+@dataclass(frozen=True)
+class Status:
+    """The guard's state, as JSON on `hardware/state`."""
+
+    state: str = "off"  # off, starting, active, holding, parking or fault
+    reason: str = ""
+    torque_on: bool = False
+    force_budget: float | None = None  # [N] in contact mode
+    speed_scale: float = 1.0
+
+    @property
+    def moving(self) -> bool:
+        """Whether goals from outside drive the arm."""
+        return self.state in ("starting", "active")
+
+    def to_message(self) -> String:
+        return String(data=json.dumps(asdict(self)))
+
+
+class Settings(NamedTuple):
+    """What stays the same while the hardware node runs, as JSON on `hardware/settings`."""
+
+    profile: Profile  # as it holds for the servos' settings and supply
+    limits: JointLimits
+    period: float  # [s] between readings
+    speed_limit: float  # [rad/s] the guard's
+
+    def to_message(self) -> String:
+        content = {
+            "settings": asdict(self.profile.settings),
+            "zero_correction": self.profile.zero_correction.tolist(),
+            "voltage": self.profile.voltage,
+            "period": self.period,
+            "speed_limit": self.speed_limit,
+            "limits": np.array(self.limits).tolist(),
+            "profile": to_document(self.profile),
+        }
+        return String(data=json.dumps(content, default=str))
+
+    @classmethod
+    def from_message(cls, message: String) -> "Settings":
+        content = json.loads(message.data)
+        limits = JointLimits(*np.array(content["limits"]))
+        profile = from_document(content["profile"])
+        return cls(profile, limits, content["period"], content["speed_limit"])
+
+
+class HardwareLink:
+    """Paces a node by the arm's readings. The node needs no file: the hardware node sends all.
+
+    `on_connect` is called before the first reading, and again if the settings ever change.
+    A reading's voltages, temperatures and alarms are not carried; they are on /diagnostics.
+    """
+
+    settings: Settings
+
+    def __init__(
+        self,
+        node: So101Node,
+        on_connect: Callable[[Settings], None],
+        on_reading: Callable[[Reading], None],
+    ) -> None:
+        self.status = Status()
+        self.reading: Reading | None = None  # the latest
+        self._node, self._on_connect, self._on_reading = node, on_connect, on_reading
+        self._readings = Inbox(node, JointState, READINGS)
+        self._goals = Inbox(node, JointState, GOALS)
+        self._written: deque[JointState] = deque(maxlen=2)
+        self._transits: deque[float] = deque(maxlen=TRANSITS_KEPT)
+        self._announced = self._connected = ""
+        node.listen(String, SETTINGS, self._take_settings, qos.LATCHED)
+        node.listen(String, STATE, self._take_status, qos.LATCHED)
+        node.pace = self._await_reading
+
+    def arm_time(self, time: float) -> float:
+        """A time [s] on this host's clock, on the clock of the readings' host."""
+        transit = min(self._transits, default=0.0)
+        return time if 0.0 <= transit <= LONGEST_TRANSIT else time - transit + TRANSIT
+
+    def _take_settings(self, message: String) -> None:
+        self._announced = message.data
+
+    def _take_status(self, message: String) -> None:
+        self.status = Status(**json.loads(message.data))
+
+    def _await_reading(self) -> None:
+        if self._announced != self._connected:  # not in the callback, where an error is only logged
+            self.settings = Settings.from_message(String(data=self._announced))
+            self._on_connect(self.settings)
+            self._connected = self._announced
+        message = self._readings.take(IDLE_WAIT)
+        if goal := self._goals.take():
+            self._written.appendleft(goal)
+        if message is None or not self._connected:
+            return
+        self._transits.append(self._node.now() - seconds(message.header.stamp))
+        try:
+            reading = self._assemble(message)
+        except So101Error as error:
+            self._node.refuse(READINGS, error)
+            return
+        if reading is not None:
+            self.reading = reading
+            self._on_reading(reading)
+
+    def _assemble(self, message: JointState) -> Reading | None:
+        """A servo that did not answer is left out of the message, and keeps its last values."""
+        time, names, last = seconds(message.header.stamp), message.name, self.reading
+        goal = next((g for g in self._written if seconds(g.header.stamp) <= time), None)
+        position = by_joint(names, message.position)
+        fresh = np.isfinite(position)
+        if len(names) < JOINT_COUNT and last is not None:
+            position = np.where(fresh, position, last.position)
+        if goal is None or not math.isfinite(position.sum()):
+            return None
+        return Reading(
+            time,
+            position,
+            by_joint(goal.name, goal.position),
+            seconds(goal.header.stamp),
+            by_joint(names, message.velocity, last.velocity if last else 0.0),
+            by_joint(names, message.effort, 0.0) / self.settings.profile.joints.torque_limit,
+            fresh=fresh,
+        )

@@ -1,0 +1,1 @@
+"""The hardware node and the MuJoCo bridge."""

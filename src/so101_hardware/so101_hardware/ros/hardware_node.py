@@ -1,0 +1,207 @@
+"""The node that owns the port: readings out, goals in through the guard."""
+
+import math
+import os
+import time
+
+import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray
+from sensor_msgs.msg import JointState
+from std_msgs.msg import String
+
+from so101_description.errors import So101Error
+from so101_description.joints import Vector
+from so101_description.profile import ServoSettings
+from so101_description.profile_file import load_profile
+from so101_description.ros import hardware_link as link
+from so101_description.ros import qos
+from so101_description.ros.inbox import Inbox
+from so101_description.ros.messages import by_joint, joint_state, seconds
+from so101_description.ros.node import So101Node
+from so101_description.scene_file import load_scene
+from so101_hardware.arm import Arm
+from so101_hardware.calibration import load_calibration
+from so101_hardware.guard import GuardLimits, State
+from so101_hardware.ros.diagnostics import Diagnostics
+from so101_hardware.ros.services import Services
+from so101_hardware.serial_port import SerialPort
+
+ANSWER_SHARE = 0.6  # of a period: how long after a reading its goal comes before all other work
+CLOCK_STEP = 0.1  # [s] ROS time has been set, as on a Raspberry Pi that finds its time server
+PAUSE_BEFORE_PARKING = 1.0  # [s] after Ctrl-C, for a second one
+
+
+class HardwareNode(So101Node):
+    def __init__(self) -> None:
+        super().__init__("hardware")
+        self.period = 1.0 / self.parameter("rate", 100.0, "[Hz] of readings", within=(10, 250))
+        role = self.parameter(
+            "role", "follower", "A leader is only read", choices=("follower", "leader")
+        )
+        self.arm = arm = self._connect(role)
+        self._reading = arm.read()
+        self._clock_offset = self.now() - arm.port.now()
+        self._due = arm.port.now()
+        self._status: link.Status | None = None
+        self._reported_goal_time = -math.inf
+
+        self._readings = [self.create_publisher(JointState, link.READINGS, qos.RELIABLE)]
+        if self.parameter("publish_joint_states", True, "False where ros2_control publishes them"):
+            self._readings.append(self.create_publisher(JointState, "joint_states", qos.RELIABLE))
+        self._goals = self.create_publisher(JointState, link.GOALS, qos.RELIABLE)
+        self._state = self.create_publisher(String, link.STATE, qos.LATCHED)
+        settings = link.Settings(arm.profile, arm.limits, self.period, arm.guard.limits.speed)
+        self.create_publisher(String, link.SETTINGS, qos.LATCHED).publish(settings.to_message())
+        self._diagnostics = Diagnostics(arm, self.get_fully_qualified_name(), self.period)
+        self._report = self.create_publisher(DiagnosticArray, "/diagnostics", qos.RELIABLE)
+        self.create_timer(1.0, self._diagnose)
+
+        self._commands = Inbox(self, JointState, link.COMMANDS)
+        self._requests = Services(self, arm, is_leader=role == "leader")
+        self.log.info(f"Reading {arm.port.name} at {1 / self.period:g} Hz, on {arm.voltage:.1f} V")
+
+    def work(self) -> None:
+        """One cycle. A goal is written the moment that it comes, not at the next beat."""
+        port = self.arm.port
+        self._read()
+        patience = ANSWER_SHARE * self.period if self.arm.state.moving else 0.0
+        self._write(self._commands.take(patience))
+        self.attend()
+        self._announce()
+        self._due += self.period
+        late = port.now() - self._due
+        self._diagnostics.count_cycle(overran=late > 0.1 * self.period)
+        if late > 0.1 * self.period:  # missed beats are not made up
+            self._due += late
+        while (left := self._due - port.now()) > 0.0:
+            self._write(self._commands.take(left))
+
+    def finish(self) -> None:
+        """Hold for a second, park, and release; or else stay holding and say why."""
+        arm = self.arm
+        self._requests.shut()
+        if arm.holding_torque and arm.state is not State.FAULT:
+            arm.hold("the node is stopping")
+            self.log.warning("The arm parks in a second; press Ctrl-C again to leave it holding")
+            until = arm.port.now() + PAUSE_BEFORE_PARKING
+            while arm.port.now() < until and not self.insisted:
+                self.work()
+            if not self.insisted:
+                arm.park()
+            while arm.state is State.PARKING and not self.insisted:
+                self.work()
+            if self.insisted:
+                arm.hold("Ctrl-C was pressed again")
+        if arm.holding_torque:
+            raise So101Error(
+                f"the arm was not parked: {arm.reason}. "
+                "It is still holding: support it, then run `so101 release`"
+            )
+        if arm.state is State.FAULT:
+            raise So101Error(f"stopped with a fault: {arm.reason}")
+        self.log.info("Torque is off")
+
+    def close(self) -> None:
+        self.arm.close()
+
+    def _connect(self, role: str) -> Arm:
+        declare, usual, servo = self.parameter, GuardLimits(), ServoSettings()
+        name = declare("port", "/dev/ttyACM0", "The arm's serial port")
+        patience = declare("port_timeout", 0.0, "[s] to wait for it to appear", within=(0, 600))
+        calibration = declare("calibration", "", "A LeRobot file or id. Empty: the servos' own")
+        profile = declare("profile", "", "The arm's profile. Empty: the stock one for the supply")
+        scene = declare("scene", "", "A scene file with the table and obstacles, for parking")
+        settings = ServoSettings(
+            declare("servo.p", servo.p, "The servos' P register", within=(1, 254)),
+            declare("servo.i", servo.i, "The servos' I register", within=(0, 254)),
+            declare("servo.d", servo.d, "The servos' D register", within=(0, 254)),
+            declare("servo.acceleration", 0, "The firmware ramp; 0 is off", within=(0, 254)),
+        )
+        torque = declare("torque_limit", 0.0, "[N m] 0: the servos' rating", within=(0, 10))
+        permit = declare("permit_timeout", 0.0, "[s] 0: no permit is needed", within=(0, 5))
+        limits = GuardLimits(
+            speed=declare("speed_limit", usual.speed, "[rad/s] of any joint", within=(0.01, 10)),
+            torque=torque or None,
+            temperature_c=declare(
+                "temperature_limit_c", usual.temperature_c, "[°C] a fault", within=(30, 70)
+            ),
+            goal_timeout=declare(
+                "goal_timeout", usual.goal_timeout, "[s] then the arm holds", within=(0.02, 2)
+            ),
+            permit_timeout=permit or None,
+        )
+        files = (
+            load_calibration(calibration, role) if calibration else None,
+            load_profile(profile) if profile else None,
+        )
+        world = load_scene(scene) if scene else None
+        deadline = time.monotonic() + patience
+        while not os.path.exists(name) and time.monotonic() < deadline:
+            time.sleep(0.05)
+        return Arm(SerialPort(name), *files, settings, limits, world)
+
+    def _read(self) -> None:
+        self._reading = reading = self.arm.read()
+        offset = self.now() - self.arm.port.now()
+        if abs(offset - self._clock_offset) > CLOCK_STEP:
+            self._clock_offset = offset
+        if reading.goal_time > self._reported_goal_time:  # the guard's own, or a limp arm's
+            self._report_goal(reading.goal, reading.goal_time)
+        if reading.fresh.any():  # a dead bus is silence, which is what the plugin looks for
+            torque = reading.load * self.arm.profile.joints.torque_limit
+            stamp = reading.time + self._clock_offset
+            message = joint_state(stamp, reading.position, reading.velocity, torque, reading.fresh)
+            self._diagnostics.count_reading(stamp, self.arm.port.now())
+            for publisher in self._readings:
+                publisher.publish(message)
+
+    def _write(self, command: JointState | None) -> None:
+        if command is None:
+            return
+        arm = self.arm
+        try:
+            goal = by_joint(command.name, command.position, absent=self._reading.goal)
+        except So101Error as error:
+            self.refuse(link.COMMANDS, error)
+            return
+        if not self._requests.admit(command, finite=bool(np.isfinite(goal).all())):
+            return
+        written = arm.write(goal)
+        if arm.state.moving:
+            done_at = arm.port.now()
+            self._report_goal(written, done_at)
+            self._diagnostics.count_goal(seconds(command.header.stamp), done_at)
+
+    def _report_goal(self, goal: Vector, written_at: float) -> None:
+        self._reported_goal_time = written_at
+        self._goals.publish(joint_state(written_at + self._clock_offset, goal))
+
+    def _announce(self) -> None:
+        arm, before = self.arm, self._status
+        guard = arm.guard
+        self._status = status = link.Status(
+            arm.state.value, arm.reason, arm.holding_torque, guard.force_budget, guard.speed_scale
+        )
+        if status == before:
+            return
+        self._state.publish(status.to_message())
+        if before is None or (status.state, status.reason) == (before.state, before.reason):
+            return
+        self._diagnose()
+        if arm.state is State.FAULT:
+            self.log.error(f"Fault: {status.reason}. Call `reset` to go on")
+        elif arm.state is State.HOLDING:
+            self.log.warning(f"Holding: {status.reason}")
+        elif arm.state is not State.STARTING:
+            self.log.info(f"The arm is {status.state}")
+
+    def _diagnose(self) -> None:
+        self._report.publish(self._diagnostics.report(self._reading, self.now()))
+
+
+def main() -> None:
+    HardwareNode.main()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,92 @@
+"""The virtual arm behind a serial port. Only its true state, for scoring, is on a topic."""
+
+import threading
+import time
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+from sensor_msgs.msg import JointState
+
+from so101_description.errors import So101Error
+from so101_description.poses import NAMED_POSES
+from so101_description.profile_file import load_profile
+from so101_description.ros import qos
+from so101_description.ros.messages import joint_state
+from so101_description.ros.node import IDLE_WAIT, So101Node
+from so101_description.scene_file import load_scene
+from so101_hardware import virtual
+from so101_hardware.calibration import load_calibration
+from so101_hardware.serial_port import users_of
+from so101_hardware.virtual.watching import show
+
+
+class MujocoNode(So101Node):
+    def __init__(self) -> None:
+        super().__init__("mujoco")
+        link = self.parameter("port", "", "A symlink to make to the port. Empty: none")
+        self._period = 1.0 / self.parameter("rate", 50.0, "[Hz] of the true state", within=(1, 500))
+        viewer = self.parameter("viewer", False, "Show the arm in MuJoCo's window")
+        self._arm = arm = self._build()
+        self._truth = self.create_publisher(JointState, "~/true_state", qos.RELIABLE)
+        self._ended, self._stack = threading.Event(), ExitStack()
+        self._server = self._stack.enter_context(virtual.PtyServer(arm, on_error=self._ended.set))
+        if link:
+            Path(link).symlink_to(self._server.path)
+            self._stack.callback(Path(link).unlink, missing_ok=True)
+        if viewer:
+            window = threading.Thread(target=show, args=(arm, self._ended), daemon=True)
+            window.start()
+            self._stack.callback(window.join, timeout=2.0)
+        self.pace = self._publish_truth
+        self.log.info(f"The virtual arm is limp and listening on {self._server.path}")
+
+    def finish(self) -> None:
+        """A real arm keeps its power while it parks, so wait for the port's user to end."""
+        while users_of(self._server.path) and not self._ended.is_set():
+            until = time.monotonic() + 5 * IDLE_WAIT
+            while time.monotonic() < until:
+                self._publish_truth()
+
+    def close(self) -> None:
+        self._ended.set()
+        self._stack.close()
+
+    def _build(self) -> virtual.VirtualArm:
+        declare = self.parameter
+        name = declare("arm", "nominal", "Which arm", choices=(*virtual.ARM_NAMES, "random"))
+        seed = declare("seed", 0, "The seed of a random arm", within=(0, 2**31))
+        start = declare("start", "folded", "Its first pose", choices=("folded", *NAMED_POSES))
+        calibration = declare("calibration", "", "The LeRobot file or id that it is built to match")
+        profile = declare("profile", "", "A profile, of which it takes only the supply voltage")
+        scene = declare("scene", "", "A scene file with a table and obstacles. Empty: neither")
+        true = virtual.random_profile(seed) if name == "random" else virtual.default_profile()
+        if profile:
+            true = replace(true, voltage=load_profile(profile).voltage)
+        world = virtual.World()
+        if scene:
+            loaded = load_scene(scene)
+            world = virtual.World(loaded.table_height, obstacles=loaded.obstacles)
+        return virtual.named_arm(
+            "nominal" if name == "random" else name,
+            load_calibration(calibration) if calibration else None,
+            true,
+            start=None if start == "folded" else start,
+            world=world,
+            seed=seed,
+        )
+
+    def _publish_truth(self) -> None:
+        if self._ended.wait(self._period):
+            raise So101Error("the simulation has failed")
+        truth = self._arm.truth()
+        stamp = self.now() - (time.monotonic() - self._server.epoch - truth.time)
+        self._truth.publish(joint_state(stamp, truth.position, truth.velocity, truth.drive))
+
+
+def main() -> None:
+    MujocoNode.main()
+
+
+if __name__ == "__main__":
+    main()

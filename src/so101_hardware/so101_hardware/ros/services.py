@@ -1,0 +1,120 @@
+"""What people and the watchdog ask of the hardware node, and whether commands then count."""
+
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64, String
+
+from so101_description.errors import So101Error
+from so101_description.ros import qos
+from so101_description.ros.hardware_link import COLLISION, FAULT, PERMIT
+from so101_description.ros.node import So101Node
+from so101_hardware.arm import Arm
+from so101_hardware.guard import State
+
+
+class Services:
+    """Torque goes on with the first command. After `park` or `release` it takes `enable`.
+
+    A stock controller repeats its last command for ever. That command must not pull the arm back
+    after a stop, so once the arm is reset or enabled, commands count only when they change.
+    """
+
+    def __init__(self, node: So101Node, arm: Arm, is_leader: bool) -> None:
+        self._node, self._arm = node, arm
+        self._refusal = "a leader arm is only read" if is_leader else ""  # final, once it is set
+        self._wanted = True  # false from a park or release until `enable`
+        self._latest: tuple[list[str], list[float]] | None = None
+        self._stale: tuple[list[str], list[float]] | None = None
+        self._is_permitted = arm.guard.limits.permit_timeout is None
+        node.offer("emergency_stop", self._emergency_stop)
+        node.offer("reset", self._reset)
+        node.offer("park", self._park)
+        node.offer("release", self._release)
+        node.offer("enable", self._enable)
+        node.listen(Float64, PERMIT, self._take_permit, qos.LATEST)
+        node.listen(String, FAULT, lambda reason: arm.fault(reason.data))
+        node.listen(String, COLLISION, lambda reason: arm.fault(reason.data, yielding=True))
+        self._declare_contact()
+
+    def admit(self, command: JointState, finite: bool) -> bool:
+        """Whether to give a command to the guard. The first finite one turns torque on."""
+        arm = self._arm
+        self._latest = command.name, command.position
+        if self._refusal or not self._wanted or self._latest == self._stale:
+            return False
+        self._stale = None
+        if arm.state is State.OFF and finite and command.name and self._is_permitted:
+            try:
+                arm.enable()
+            except (So101Error, OSError) as error:
+                arm.fault(str(error))
+            return False  # it is old by now
+        return arm.holding_torque
+
+    def shut(self) -> None:
+        """Take no more commands."""
+        self._refusal = "the node is stopping"
+
+    def _take_permit(self, speed_scale: Float64) -> None:
+        self._is_permitted = True
+        self._arm.permit(speed_scale.data)
+
+    def _declare_contact(self) -> None:
+        node, guard = self._node, self._arm.guard
+
+        def set_budget(force: float) -> None:
+            guard.set_contact(force or None)
+
+        def set_effort(duty: float) -> None:
+            guard.set_jaw_effort(duty or None)
+
+        def set_grasping(grasping: bool) -> None:
+            guard.grasping = grasping
+
+        text = "[N] Contact mode: the most that the tool presses with. 0 leaves that mode"
+        set_budget(node.parameter("force_budget", 0.0, text, within=(0, 50), on_change=set_budget))
+        text = "A strict cap on the jaw's duty. 0: the guard's usual one"
+        set_effort(node.parameter("jaw_effort", 0.0, text, within=(0, 1), on_change=set_effort))
+        text = "The jaw holds something, too lightly for the guard to notice: do not park"
+        set_grasping(node.parameter("grasping", False, text, on_change=set_grasping))
+
+    def _emergency_stop(self) -> str:
+        self._arm.emergency_stop()
+        held = "holds, and gives way to force," if self._arm.holding_torque else "stays off"
+        return f"the arm {held} until `reset`"
+
+    def _reset(self) -> str:
+        if self._arm.state is not State.FAULT:
+            return "there was no fault"
+        self._arm.reset()
+        self._stale = self._latest if self._arm.holding_torque else None
+        return "the fault is cleared, and the arm stays where it is until a new target comes"
+
+    def _park(self) -> str:
+        arm = self._arm
+        if arm.state is State.FAULT:
+            raise So101Error(f"a fault is latched ({arm.reason}); call `reset` first")
+        self._wanted = False
+        arm.park()
+        if arm.state is State.HOLDING:
+            raise So101Error(f"{arm.reason}; it holds until `enable` or `release`")
+        return "the arm parks, and then torque goes off; call `enable` to go on"
+
+    def _release(self) -> str:
+        self._wanted = False
+        if not self._refusal or self._arm.holding_torque:
+            self._arm.release()
+        return "torque is off; call `enable` to go on"
+
+    def _enable(self) -> str:
+        arm = self._arm
+        if self._refusal:
+            raise So101Error(self._refusal)
+        if arm.state is State.FAULT:
+            raise So101Error(f"a fault is latched ({arm.reason}); call `reset` first")
+        if arm.state is State.PARKING:
+            arm.hold("parking was called off")
+        if not self._wanted:
+            self._stale = self._latest
+        arm.enable()
+        self._wanted = True
+        return "torque is on, and the arm stays where it is until a new target comes"
