@@ -126,6 +126,7 @@ def description(arguments: Arguments) -> list[Action]:
 def control(arguments: Arguments) -> list[Action]:
     """The controller nodes, and ros2_control around them."""
     common = {"use_ros2_control": arguments.use_ros2_control, "scene": arguments.scene}
+    common["frame_prefix"] = arguments.prefix
     laws = {"controller": arguments.controller} | {law: law for law in arguments.spare_laws}
     nodes = [
         node(

@@ -13,6 +13,7 @@ from so101_controllers.director import Director
 from so101_controllers.laws import LAWS, law_class
 from so101_controllers.ros import inputs
 from so101_controllers.ros.chain import Chained
+from so101_controllers.ros.touch import Touch
 from so101_description.errors import So101Error
 from so101_description.joints import GRIPPER, JOINT_COUNT
 from so101_description.reading import Reading
@@ -27,6 +28,7 @@ from so101_estimation.estimate import Estimate
 EXTENSIONS: tuple[Callable[["ControllerNode"], object], ...] = (
     inputs.take_trajectories,
     inputs.take_streams,
+    Touch,
 )
 
 LONGEST_PAUSE = 1.0  # [s] that the arm may be held, or unheard, and still go on with its target
@@ -48,6 +50,7 @@ class ControllerNode(So101Node):
             "controller", "pd", "The control law", choices=tuple(LAWS), on_change=self._switch
         )
         self._declare_gains(self._law)
+        self.frame_prefix = self.parameter("frame_prefix", "", "Of the arm's tf frames")
         scene = self.parameter("scene", "", "A scene file, for a law that avoids obstacles")
         self.scene = load_scene(scene) if scene else None
         chained = self.parameter("use_ros2_control", False, "Goals go to the goal controller")
@@ -60,6 +63,11 @@ class ControllerNode(So101Node):
         self._moved_at = self._read_at = -math.inf
         for extend in EXTENSIONS:
             extend(self)
+
+    @property
+    def drives(self) -> bool:
+        """Whether this node's goals go to the arm."""
+        return not self._idle
 
     def time_for_target(self) -> float:
         """Now [s], on the director's clock.
@@ -117,7 +125,10 @@ class ControllerNode(So101Node):
     def _switch(self, name: str) -> None:
         self._declare_gains(name)
         if hasattr(self, "controller"):
+            touched = self.controller.law.force_budget is not None
             self.controller.use(name, self._gains[name])
+            if touched and self.drives:  # the old target may lie in the table, or far behind
+                self._restart(self.controller.estimate)
             self._announce()
         self._law = name
 

@@ -7,12 +7,8 @@ from typing import Any
 import numpy as np
 from geometry_msgs.msg import PoseStamped
 from interactive_markers import InteractiveMarkerServer
-from rclpy.qos import DurabilityPolicy, QoSProfile
-from rclpy.time import Time
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
-from tf2_msgs.msg import TFMessage
-from tf2_ros import Buffer
 from trajectory_msgs.msg import JointTrajectory
 from visualization_msgs.msg import InteractiveMarkerFeedback, MarkerArray
 
@@ -21,18 +17,16 @@ from so101_controllers.planning import DEFAULT_MARGIN, Planner
 from so101_controllers.planning.errand import Errand
 from so101_controllers.planning.planner import MAX_MARGIN, MIN_MARGIN
 from so101_controllers.ros import planner_markers as drawn
+from so101_controllers.ros.poses import PoseReader
 from so101_controllers.ros.trajectories import MOST_POINTS, to_trajectory
 from so101_controllers.targets import Target
-from so101_controllers.tool_target import ToolTarget
 from so101_controllers.trajectories import MotionLimits
-from so101_description.chain import LINK_NAMES
 from so101_description.errors import So101Error
-from so101_description.frames import pose_from_rpy, pose_from_xyzw
-from so101_description.joints import ARM, JOINT_COUNT, Matrix, Vector
+from so101_description.joints import ARM, JOINT_COUNT, Vector
 from so101_description.ros import qos
 from so101_description.ros.hardware_link import READINGS, SETTINGS, STATE, Settings, Status
 from so101_description.ros.inbox import Inbox
-from so101_description.ros.messages import MessageError, by_joint, from_pose
+from so101_description.ros.messages import by_joint
 from so101_description.ros.node import So101Node
 from so101_description.scene import Scene
 from so101_description.scene_file import load_scene
@@ -41,7 +35,6 @@ from so101_estimation.zeros import tool_point
 STEP_PERIOD, DRAW_PERIOD = 0.1, 1.0  # [s]
 SILENCE = 1.0  # [s] without a whole reading, after which the arm's pose is unknown
 BUSY = ("planning", "planned", "moving")
-ALL_LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 class PlannerNode(So101Node):
@@ -61,19 +54,13 @@ class PlannerNode(So101Node):
             "false: only show each plan, until the service ~/execute is called",
             on_change=partial(setattr, self, "_execute"),
         )
-        self._orientation = declare(
-            "orientation",
-            "free",
-            "How much of a pose's orientation counts: none, its z axis, or all",
-            choices=("free", "approach", "full"),
-            on_change=partial(setattr, self, "_orientation"),
-        )
+        self._poses = PoseReader(self, self._prefix)
         self._settings: Settings | None = None
         self._errand: Errand | None = None
         self._arm, self._kinematics = Status(), Kinematics()
         self._position, self._read_at = np.zeros(JOINT_COUNT), -np.inf
         self._dragged, self._handle_at = False, np.full(3, np.inf)
-        self._readings, self._tf = Inbox(self, JointState, READINGS), Buffer()
+        self._readings = Inbox(self, JointState, READINGS)
 
         self._trajectories = self.create_publisher(
             JointTrajectory, "controller/joint_trajectory", qos.RELIABLE
@@ -83,8 +70,7 @@ class PlannerNode(So101Node):
         self._handles = InteractiveMarkerServer(self, "planner/handle")
         self.listen(String, SETTINGS, self._connect, qos.LATCHED)
         self.listen(String, STATE, self._take_state, qos.LATCHED)
-        self.listen(TFMessage, "/tf_static", self._take_frames, ALL_LATCHED)
-        self.listen(PoseStamped, "~/pose", lambda pose: self._request(pose, self._orientation))
+        self.listen(PoseStamped, "~/pose", self._request)
         self.offer("~/execute", self._run_plan)
         self.offer("~/stop", self._stop)
         self.create_timer(STEP_PERIOD, self._step)
@@ -98,10 +84,6 @@ class PlannerNode(So101Node):
     def _take_state(self, message: String) -> None:
         self._arm = Status(**json.loads(message.data))
 
-    def _take_frames(self, message: TFMessage) -> None:
-        for transform in message.transforms:
-            self._tf.set_transform_static(transform, self.get_name())
-
     def _ready_errand(self) -> Errand:
         """Built on first use, so that an arm which is never sent a pose compiles nothing."""
         if self._settings is None or not np.isfinite(self._read_at):
@@ -114,37 +96,14 @@ class PlannerNode(So101Node):
             self._errand = Errand(planner, self._send, self._report, self.now)
         return self._errand
 
-    def _request(self, message: PoseStamped | InteractiveMarkerFeedback, orientation: str) -> None:
+    def _request(
+        self, message: PoseStamped | InteractiveMarkerFeedback, orientation: str = ""
+    ) -> None:
         try:
-            errand, at = self._ready_errand(), message.pose.position
-            given = pose_from_rpy([at.x, at.y, at.z])
-            given = given if orientation == "free" else from_pose(message.pose)
-            pose = self._base_from(message.header.frame_id) @ given
-            target = ToolTarget.at(pose[:3, 3], pose[:3, 2] if orientation == "approach" else None)
-            errand.request(
-                ToolTarget.posed(pose) if orientation == "full" else target, self._execute
-            )
+            errand = self._ready_errand()
+            errand.request(self._poses.target(message, self._position, orientation), self._execute)
         except So101Error as error:
             self._report({"status": "refused", "message": f"Refused: {error}"})
-
-    def _base_from(self, frame: str) -> Matrix:
-        """For a frame that is fixed to the world or to a link, as the arm stands now."""
-        frame = frame.lstrip("/") or f"{self._prefix}base_link"
-        for link in LINK_NAMES:
-            link_from_frame = np.eye(4)
-            if frame != self._prefix + link:
-                if not self._tf.can_transform(self._prefix + link, frame, Time()):
-                    continue
-                found = self._tf.lookup_transform(self._prefix + link, frame, Time()).transform
-                at, turn = found.translation, found.rotation
-                link_from_frame = pose_from_xyzw(
-                    [at.x, at.y, at.z], [turn.x, turn.y, turn.z, turn.w]
-                )
-            return self._kinematics.transform(self._position, "base_link", link) @ link_from_frame
-        raise MessageError(
-            f"the frame {frame!r} is not fixed to this arm or its world; "
-            f"give the pose in {self._prefix}base_link"
-        )
 
     def _take_drag(self, feedback: InteractiveMarkerFeedback) -> None:
         if feedback.event_type == feedback.MOUSE_DOWN:

@@ -1,0 +1,69 @@
+"""From a stamped pose to a target for the tool."""
+
+import numpy as np
+from geometry_msgs.msg import PoseStamped
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.time import Time
+from tf2_msgs.msg import TFMessage
+from tf2_ros import Buffer
+
+from so101_controllers.kinematics import Kinematics
+from so101_controllers.tool_target import ToolTarget
+from so101_description.chain import LINK_NAMES
+from so101_description.frames import pose_from_rpy, pose_from_xyzw
+from so101_description.joints import Matrix, Vector
+from so101_description.ros.messages import MessageError, from_pose
+from so101_description.ros.node import So101Node
+
+ALL_LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+class PoseReader:
+    """Reads poses in any frame that is fixed to the world or to a link.
+
+    It gives its node the live parameter `orientation`.
+    """
+
+    def __init__(self, node: So101Node, frame_prefix: str) -> None:
+        self._node, self._prefix = node, frame_prefix
+        self._tf, self._kinematics = Buffer(), Kinematics()
+        self._orientation = node.parameter(
+            "orientation",
+            "free",
+            "How much of a pose's orientation counts: none, its z axis, or all",
+            choices=("free", "approach", "full"),
+            on_change=lambda value: setattr(self, "_orientation", value),
+        )
+        node.listen(TFMessage, "/tf_static", self._take_frames, ALL_LATCHED)
+
+    def target(self, message: PoseStamped, joints: Vector, orientation: str = "") -> ToolTarget:
+        """With the arm at `joints`. An `orientation` overrules the parameter."""
+        orientation, at = orientation or self._orientation, message.pose.position
+        given = pose_from_rpy([at.x, at.y, at.z])
+        given = given if orientation == "free" else from_pose(message.pose)
+        pose = self._base_from(message.header.frame_id, joints) @ given
+        if orientation == "full":
+            return ToolTarget.posed(pose)
+        return ToolTarget.at(pose[:3, 3], pose[:3, 2] if orientation == "approach" else None)
+
+    def _take_frames(self, message: TFMessage) -> None:
+        for transform in message.transforms:
+            self._tf.set_transform_static(transform, self._node.get_name())
+
+    def _base_from(self, frame: str, joints: Vector) -> Matrix:
+        frame = frame.lstrip("/") or f"{self._prefix}base_link"
+        for link in LINK_NAMES:
+            link_from_frame = np.eye(4)
+            if frame != self._prefix + link:
+                if not self._tf.can_transform(self._prefix + link, frame, Time()):
+                    continue
+                found = self._tf.lookup_transform(self._prefix + link, frame, Time()).transform
+                at, turn = found.translation, found.rotation
+                link_from_frame = pose_from_xyzw(
+                    [at.x, at.y, at.z], [turn.x, turn.y, turn.z, turn.w]
+                )
+            return self._kinematics.transform(joints, "base_link", link) @ link_from_frame
+        raise MessageError(
+            f"the frame {frame!r} is not fixed to this arm or its world; "
+            f"give the pose in {self._prefix}base_link"
+        )
