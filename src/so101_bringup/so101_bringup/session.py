@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from so101_bringup import tooling
 from so101_bringup.interrupts import StoppedError
@@ -23,13 +24,21 @@ from so101_hardware.guard import GuardLimits, State
 from so101_hardware.port import Port
 from so101_hardware.serial_port import SerialPort
 
+if TYPE_CHECKING:
+    from so101_hardware.virtual import World
+
 __all__ = ["Run", "Session", "StoppedError", "open_port", "open_session"]
 
 PAUSE_BEFORE_PARKING = 1.0  # [s] after Ctrl-C, for a second one
 STILL_HOLDING = "The arm is still holding: support it, then run `so101 release`"
 
 
-def open_port(name: str | None, calibration: Calibration | None, profile: Profile | None) -> Port:
+def open_port(
+    name: str | None,
+    calibration: Calibration | None,
+    profile: Profile | None,
+    world: "World | None" = None,
+) -> Port:
     """The serial port `name`; without one, the default virtual arm in lock-step.
 
     That arm takes the calibration and the profile's supply voltage, and nothing else from them.
@@ -40,7 +49,7 @@ def open_port(name: str | None, calibration: Calibration | None, profile: Profil
 
     true = virtual.default_profile()
     true = replace(true, voltage=profile.voltage) if profile else true
-    return virtual.LockStepPort(virtual.VirtualArm(calibration, true))
+    return virtual.LockStepPort(virtual.VirtualArm(calibration, true, world=world))
 
 
 @contextmanager
@@ -56,11 +65,13 @@ def open_session(
     settings: ServoSettings | None = None,
     limits: GuardLimits | None = None,
     scene: Scene | None = None,
+    world: "World | None" = None,
 ) -> Iterator[Session]:
     """Connect, and on the way out park the arm, or leave it holding and say why.
 
     `port` is a device, an open Port (closed at the end), or None for the virtual arm. With `ask`,
     a device's torque goes on only after a yes. `settings` default to the controller's own.
+    `world` is what surrounds the virtual arm.
 
     Raises:
         StoppedError: on a signal, a fault, or an arm that could not park.
@@ -71,7 +82,9 @@ def open_session(
     if isinstance(profile, str | Path):
         profile = load_profile(Path(profile))
     with ExitStack() as stack:
-        line = open_port(port, calibration, profile) if isinstance(port, str | None) else port
+        line = (
+            open_port(port, calibration, profile, world) if isinstance(port, str | None) else port
+        )
         stack.callback(line.close)
         arm = Arm(
             line, calibration, profile, settings or law.settings, limits or GuardLimits(), scene
