@@ -31,6 +31,8 @@ from so101_hardware.servo_setup import (
 )
 from so101_hardware.survey import DEFAULT_IDS, Survey, joint_names
 
+BOOT_TIME, BOOT_POLL = 1.5, 0.005  # [s] that `close` waits for a silent servo; a guess
+
 
 class Arm:
     """The constructor only reads and checks; `enable` is the first write.
@@ -186,14 +188,20 @@ class Arm:
             raise
 
     def close(self) -> None:
-        """Close the port. An arm that has torque is left holding."""
+        """Close the port. An arm that has torque is left holding, and is not dropped."""
         if self._closed:
             return
         self._closed = True
         try:
-            if self.state.moving or self.state is State.PARKING:
+            if self.guard.powered:
                 self.read()
-                self.guard.hold("the port was closed")
+                if self.state is not State.HOLDING:
+                    self.guard.hold("the port was closed")
+            # A servo that is booting comes back limp, and nobody else would catch its joint.
+            deadline = self.port.now() + BOOT_TIME
+            while self.guard.powered and self._cycle.silent and self.port.now() < deadline:
+                self.port.sleep_until(self.port.now() + BOOT_POLL)
+                self.read()
             for _ in range(2):  # nothing acknowledges a goal, and no later one will follow
                 self._send(self.guard.held_goal())
         finally:

@@ -27,6 +27,7 @@ AUDIT_PERIOD = 0.04  # [s] between reads that include TORQUE_LIMIT, which a rebo
 SPARE_LENGTHS = 8
 LATE_WINDOW = 0.25  # [s] how long a missing reply may still turn up
 LONGEST_WAIT = 0.04  # [s] for replies; above the 16 ms of an FTDI adapter's latency timer
+PATIENCE_GROWTH = 2.5  # on the wait, after a read that brought nothing
 SILENCE = 0.055  # [s] without a reply, while others answer, before a servo counts as silent
 SILENT_MISSES = 5  # and this many requests; slow loops make up the number at once
 BUS_SILENCE = 0.3  # [s] without any reply: more than a busy host's pauses
@@ -89,7 +90,7 @@ class Cycle:
         self._plain = _Request(ids, registers.PRESENT_POSITION.address)
         self._longer = deque(_Request(ids, audit - extra) for extra in range(SPARE_LENGTHS))
         self._missed_at = self._audited_at = -math.inf
-        self._patience = LONGEST_WAIT
+        self._patience, self._slowest = LONGEST_WAIT, LONGEST_WAIT / 2
         self._misses = np.zeros(JOINT_COUNT, np.int64)  # since each was last heard
 
         step, ones = calibration.direction * TICK, np.ones(JOINT_COUNT)
@@ -173,16 +174,19 @@ class Cycle:
         if troubled or (self.canaries and time - self._audited_at >= AUDIT_PERIOD):
             request, self._audited_at = self._longer[0], time
         self.port.write(request.packet)
-        replies = self._collect(request, time)
+        replies = self._collect(request, time, troubled)
         taken = kernel.take_samples(replies, time, self._samples, fresh)
         statistics.requests += 1
         if taken == JOINT_COUNT:
             took = self.port.now() - time
-            self._patience = min(max(1.5 * took + 0.002, 0.9 * self._patience), LONGEST_WAIT)
+            self._slowest = max(took, 0.97 * self._slowest)  # an adapter's latency may wander
+            self._patience = min(1.5 * self._slowest + 0.002, LONGEST_WAIT)
             statistics.round_trip += 0.1 * (took - statistics.round_trip)
         else:
             self._missed_at = time
             self._longer.rotate(-1)
+            if not taken:  # a lost request, or else the adapter or the host has become slow
+                self._patience = min(PATIENCE_GROWTH * self._patience, LONGEST_WAIT)
             statistics.missed_replies += JOINT_COUNT - taken
         if troubled or taken < JOINT_COUNT:
             heard = self._samples[kernel.HEARD_AT] == time
@@ -191,14 +195,12 @@ class Cycle:
             self._audit(replies.tobytes(), request, self.canaries)
         return taken
 
-    def _collect(self, request: _Request, asked_at: float) -> kernel.Bytes:
+    def _collect(self, request: _Request, asked_at: float, troubled: bool) -> kernel.Bytes:
         """A frame for each servo, in order; zeros where no intact one came."""
         port, size = self.port, request.size
         total, deadline = JOINT_COUNT * size, asked_at + self._patience
-        stream = port.read(total, self._patience)
-        if not stream:  # the adapter or the host is slow, rather than one servo
-            deadline = asked_at + LONGEST_WAIT
-            stream = port.read(total, max(deadline - port.now(), 0.0))
+        # One frame fewer where replies get lost, so that a lost one need not be waited for.
+        stream = port.read(total - size * troubled, self._patience)
         replies = np.frombuffer(stream, np.uint8)
         if len(stream) == total and kernel.count_intact(replies, self._ids) == JOINT_COUNT:
             return replies
@@ -207,11 +209,10 @@ class Cycle:
         while stream:
             packets, tail = parse(tail + stream, request.length)
             found |= {packet.id: frame(*packet) for packet in packets}
-            wanted = size * sum(servo_id not in found for servo_id in ids) - len(tail)
             left = deadline - port.now()
-            if ids[-1] in found or wanted <= 0 or left < -LONGEST_WAIT:
+            if ids[-1] in found or left < -LONGEST_WAIT:  # or a line that never stops babbling
                 break
-            stream = port.read(wanted, max(left, 0.0))
+            stream = port.read(size - len(tail), max(left, 0.0))
         return np.frombuffer(b"".join(found.get(i, bytes(size)) for i in ids), np.uint8)
 
     def _audit(self, replies: bytes, request: _Request, canaries: Sequence[int]) -> None:

@@ -16,6 +16,7 @@ from so101_description.reading import Reading
 
 SAMPLES = 100  # four seconds of the guard's slow steps
 STILL_SPEED = 0.05  # [rad/s] under one count of the servo's speed
+MOST_LOAD_FRICTION = 0.5  # of the drive; a real arm has 0.2 to 0.4
 GAP_NOISE = 0.02  # [rad] at rest, friction leaves the gap anywhere within about this
 # How far each term of the gap may lie from the profile: the share of the links' weight, the
 # payload [kg], the lead [s], friction with dead band [rad], and inertia [s²].
@@ -32,7 +33,9 @@ class Carrying:
     def __init__(self, profile: Profile, model: ArmModel) -> None:
         joints = profile.joints
         self._model, self._stiffness = model, joints.stiffness
-        self.lead = joints.damping / joints.stiffness + joints.dead_time  # [s] of gap per speed
+        passed_on = 1.0 - np.minimum(joints.load_friction, MOST_LOAD_FRICTION)
+        lag = joints.damping / (joints.stiffness * passed_on)
+        self.lead = lag + joints.dead_time  # [s] of gap per speed
         self.stiction = joints.friction / joints.stiffness + joints.dead_band  # [rad] of gap
         inertia = joints.inertia / joints.stiffness + self.lead * joints.dead_time
         motion = [self.lead[ARM].mean(), self.stiction[ARM].mean(), inertia[ARM].mean()]

@@ -16,7 +16,8 @@ RATED_DUTY = 0.555  # where the 7.4 V and the reference servo reach those torque
 MOST_DUTY = 0.75  # even against gravity; overload protection trips at 0.8
 RATED_PAYLOAD = 0.2  # [kg] that the limit always lets the arm lift
 SOFTEST = 8.9  # [N m/rad] at P = 16: an arm that has not been measured may be this soft
-LIFTING_LOSS, LIFTING_MARGIN = 1.25, 0.08  # load friction; [rad] for dead band and acceleration
+LIFTING_LOSS = 1.25  # load friction
+LIFTING_MARGIN = 0.8  # of the limit stays free to accelerate a load that is being lifted
 LONGEST_LAG = 0.105  # [s] damping / stiffness at P = 16 on the slowest published arm
 HALF_PERIOD = 0.005  # [s] a goal is this old on average at 100 Hz
 JUMP = 0.08  # [rad] a goal may leap this far, to cross dead band and friction in a reversal
@@ -65,9 +66,9 @@ class Envelope:
         if self._lifts:
             links, payload = self._carrying.weights(position)
             lifting = LIFTING_LOSS * self._softness * (links + RATED_PAYLOAD * payload)
-            most = MOST_DUTY * self.duty_gap
-            self.up = np.maximum(np.minimum(LIFTING_MARGIN + lifting, most), self.reach)
-            self.down = np.maximum(np.minimum(LIFTING_MARGIN - lifting, most), self.reach)
+            margin, most = LIFTING_MARGIN * self.reach, MOST_DUTY * self.duty_gap
+            self.up = np.maximum(np.minimum(margin + lifting, most), self.reach)
+            self.down = np.maximum(np.minimum(margin - lifting, most), self.reach)
         self.up[GRIPPER] = self.down[GRIPPER] = min(jaw_reach, self.reach[GRIPPER])
 
     def restart(self, goal: Vector) -> None:
@@ -85,6 +86,10 @@ class Envelope:
     def advance(self, goal: Vector, speed: float, dt: float) -> None:
         """Take note of the goal that was let through."""
         self._paced = clip(goal, self._paced - speed * dt, self._paced + speed * dt)
+
+    def within_reach(self, goal: Vector, position: Vector) -> Vector:
+        """`within_torque` for an arm at rest."""
+        return clip(goal, position - self.down, position + self.up)
 
     def within_torque(self, goal: Vector, reading: Reading) -> Vector:
         position = reading.position

@@ -176,8 +176,9 @@ class Guard:
             self._lost &= ~reading.fresh
             give = SOFT_SHARE * self._envelope.reach if self._soft else math.inf
             self._held = clip(self._held, carried - give, carried + give)
-        self._held = self._confine(self._held)
-        return self._held
+        # Only force moves the place that is held. Braking, which cuts the goal too, does not.
+        self._held = self._envelope.within_reach(self._held, reading.position)
+        return self._confine(self._held)
 
     def permit(self, time: float, speed_scale: float = 1.0) -> None:
         """Allow motion for another `permit_timeout`, at a share of the speed limit. 0 holds."""
