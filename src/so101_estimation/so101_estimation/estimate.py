@@ -73,6 +73,11 @@ class Estimate:
         payload = max(self.payload, 0.0) * self._terms[kernel.PAYLOAD_INERTIA]
         return self._terms[kernel.LINK_INERTIA] + payload
 
+    @property
+    def payload_weight(self) -> Vector:
+        """[N m] that each joint needs to carry one more kilogram at the tool."""
+        return self._terms[kernel.PAYLOAD_WEIGHT]
+
     @cached_property
     def joints(self) -> JointParameters:
         """The profile's parameters, as refined by the motion seen so far."""
@@ -101,7 +106,7 @@ class Estimate:
     def external_torque(self) -> Vector:
         """[N m] from outside: `disturbance`, and the weight of a payload beyond the profile's."""
         unannounced = self.payload - self._profile.payload
-        return self.disturbance - unannounced * self._terms[kernel.PAYLOAD_WEIGHT]
+        return self.disturbance - unannounced * self.payload_weight
 
     @property
     def tool_force(self) -> Vector:
@@ -142,7 +147,7 @@ class Estimate:
         slope = np.zeros((JOINT_COUNT, kernel.SIZE))
         slope[joint, joint * kernel.BLOCK + kernel.DISTURBANCE] = stiffness
         slope[joint, joint * kernel.BLOCK + kernel.COMPLIANCE] = -self.disturbance * stiffness
-        slope[:, kernel.PAYLOAD] = -self._terms[kernel.PAYLOAD_WEIGHT]
+        slope[:, kernel.PAYLOAD] = -self.payload_weight
         return slope @ self._covariance @ slope.T
 
     @cached_property

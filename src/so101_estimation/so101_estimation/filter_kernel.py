@@ -209,7 +209,13 @@ def predict(
 
 @njit(cache=True, fastmath=True)
 def correct(
-    x: Vector, cov: Matrix, joint: int, reading: float, noise: float, trust: float, learning: float
+    x: Vector,
+    cov: Matrix,
+    joint: int,
+    reading: float,
+    noise: float,
+    trust: float,
+    payload_trust: float,
 ) -> float:
     """Take in that the position, with `noise` [rad] added, lies within the tick of `reading`.
 
@@ -219,7 +225,7 @@ def correct(
 
     The equation's parameters take only the share `trust` of their correction, and less of an
     outlier's (a Schmidt update): what the model cannot explain must not rewrite the model.
-    The payload takes the share `learning`.
+    The payload likewise takes the share `payload_trust`.
     """
     at = joint * BLOCK + POSITION
     variance = cov[at, at] + noise * noise
@@ -236,8 +242,9 @@ def correct(
         kept = max(1.0 + near * at_near - far * at_far - shift * shift, 0.0)
     surprise = innovation / math.sqrt(variance + TICK * TICK / 12.0)
     column = cov[at].copy()
-    withheld = column * IS_PARAMETER * (1.0 - trust / max((surprise / OUTLIER) ** 4, 1.0))
-    withheld[PAYLOAD] = column[PAYLOAD] * (1.0 - learning)
+    ordinary = 1.0 / max((surprise / OUTLIER) ** 4, 1.0)
+    withheld = column * IS_PARAMETER * (1.0 - ordinary * trust)
+    withheld[PAYLOAD] = column[PAYLOAD] * (1.0 - ordinary * payload_trust)
     gained = (1.0 - kept) / variance
     for row in range(SIZE):
         x[row] += (column[row] - withheld[row]) * math.copysign(shift, innovation) / sigma

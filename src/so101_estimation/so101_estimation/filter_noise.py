@@ -102,8 +102,8 @@ def take_reading(
         surprise, roughness = misfit[SURPRISE, joint], misfit[ROUGHNESS, joint]
         sigma = np.sqrt(least**2 + (timing * speed) ** 2 + roughness)
         doubt = roughness / TRUSTED_ROUGHNESS**2 * (1.0 + (TELLING_SPEED / (speed + 0.01)) ** 2)
-        trust = learning / (1.0 + doubt) / max(0.5 * surprise, 1.0)
-        square = correct(x, cov, joint, position[joint], sigma, trust, learning) ** 2
+        trust = learning / max(0.5 * surprise, 1.0)
+        square = correct(x, cov, joint, position[joint], sigma, trust / (1.0 + doubt), trust) ** 2
         misfit[SURPRISE, joint] += (min(square, 100.0) - surprise) * span / (span + SURPRISE_TIME)
         # A joint at rest surprises nobody, which says nothing about its roughness.
         weight = min(max(speed / MOVING_SPEED, square), 1.0) * span / ROUGHNESS_TIME

@@ -11,6 +11,8 @@ from so101_bringup.output import emit, progress, say
 from so101_bringup.paths import check_speed, feasible_path, with_held_joints
 from so101_bringup.scoring import score_log
 from so101_bringup.session import open_session
+from so101_bringup.streaming import DelayOption, check_stream_rate, track_as_stream
+from so101_controllers.streams import check_delay
 from so101_description.errors import So101Error
 from so101_description.joints import JOINT_NAMES
 from so101_description.scene_file import load_scene
@@ -27,6 +29,11 @@ def command(
     controller: options.ControllerOption = "pd",
     rate: options.RateOption = 100.0,
     speed: Annotated[float, typer.Option(help="Play the path this many times as fast.")] = 1.0,
+    stream: Annotated[
+        float | None,
+        typer.Option(metavar="HZ", help="Sample the path, and reveal each sample when it is due."),
+    ] = None,
+    delay: DelayOption = 0.0,
     episode: Annotated[int | None, typer.Option(help="Which episode of a dataset.")] = None,
     units: Annotated[Units | None, typer.Option(help="The unit of the file's angles.")] = None,
     namespace: Annotated[str | None, typer.Option(help="Which arm of a rosbag.")] = None,
@@ -45,6 +52,11 @@ def command(
 ) -> None:
     """Move to a path's start, follow it, and park."""
     check_speed(speed)
+    check_delay(delay)
+    if stream is not None:
+        check_stream_rate(stream)
+    elif delay:
+        raise So101Error("--delay only applies to a stream; add --stream HZ, or leave it out")
     if record is not None:
         check_writable(record)
         if record.resolve() == target.resolve():
@@ -63,7 +75,10 @@ def command(
             path = feasible_path(asked, arm.limits, top_speed, str(target))
             session.check_path(path.position)
             with progress(f"Following {target.name} for {path.duration:.0f} s") as advance:
-                run = session.track(path, asked.unsmoothed, advance)
+                if stream is None:
+                    run = session.track(path, asked.unsmoothed, advance)
+                else:
+                    run = track_as_stream(session, path, stream, delay, asked.unsmoothed, advance)
             session.result = result = _result(session, run)
     finally:  # once the arm is safe, and also for a run that was stopped
         if record is not None and session and session.run and len(session.run.recorder):

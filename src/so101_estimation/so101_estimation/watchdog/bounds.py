@@ -1,0 +1,54 @@
+"""Where the arm may be: clear of itself, the table and obstacles, with its tool inside a box."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from so101_description.clearance import FOLDED_PAIRS, SLACK, Clearance, Leaving
+from so101_description.joints import Vector
+from so101_description.model import ArmModel
+from so101_description.scene import TABLE, Scene
+from so101_estimation.watchdog.limits import WatchdogLimits
+
+
+class Bounds:
+    """Checks poses in order. An arm that starts out of bounds may come back, but not go on."""
+
+    def __init__(self, limits: WatchdogLimits, scene: Scene) -> None:
+        self._limits, self._model = limits, ArmModel()
+        if scene.table_height is not None:
+            lowered = scene.table_height - limits.table_overlap + limits.overlap
+            scene = replace(scene, table_height=lowered)
+        self._world = Clearance(scene, FOLDED_PAIRS)
+        self._itself = Clearance(Scene(table_height=None, held=scene.held), FOLDED_PAIRS)
+        self._corners = np.array([limits.workspace_lower, limits.workspace_upper], dtype=float)
+        self._leaving: Leaving | None = None
+        self._touching = False
+        self._outside = 0.0  # [m] the furthest that the tool may be outside the box
+
+    def restart(self) -> None:
+        """Take the next pose as the start."""
+        self._leaving = None
+
+    def breach(self, pose: Vector, touching: bool = False) -> str | None:
+        """What is wrong at `pose`, if anything. While `touching`, the surroundings may be met."""
+        tool = self._model.tool_position(pose)
+        beyond = np.maximum(self._corners[0] - tool, tool - self._corners[1])
+        outside = max(float(beyond.max()), 0.0)
+        if self._leaving is None:
+            self._outside = np.inf
+        if self._leaving is None or touching != self._touching:
+            clearance = self._itself if touching else self._world
+            self._leaving, self._touching = (
+                Leaving(clearance, pose, -self._limits.overlap),
+                touching,
+            )
+        if outside > self._outside:
+            return f"the tool leaves the workspace box along {'xyz'[beyond.argmax()]}"
+        self._outside = min(self._outside, outside + SLACK if outside else 0.0)
+        if (contact := self._leaving.collision(pose)) is None:
+            return None
+        if contact.second == TABLE:
+            depth = contact.depth + self._limits.table_overlap - self._limits.overlap
+            return f"{contact.first} goes {1000 * depth:.0f} mm below the table"
+        return str(contact)

@@ -1,0 +1,141 @@
+"""Decides, from each estimate, whether the arm may go on and how fast."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from so101_description.joints import ARM, JOINT_NAMES, JointLimits, Matrix, Vector
+from so101_description.profile import Profile
+from so101_description.scene import Scene
+from so101_estimation.estimate import Estimate
+from so101_estimation.watchdog.bounds import Bounds
+from so101_estimation.watchdog.contact import ContactDetector
+from so101_estimation.watchdog.limits import WatchdogError, WatchdogLimits
+
+FOLLOWING_LAG = 0.3  # [s] an arm may trail its target by this much: thrice `direct`'s lag
+FOLLOWING_TIME, SPEEDING_TIME = 0.2, 0.02  # [s] for which each must last
+PATH_STEP = 0.02  # [rad] between the poses of a path that are checked
+BOUNDS_REMEDY = "check the path, or describe the surroundings with a scene file"
+
+
+class Alarm(NamedTuple):
+    """Why the arm must stop."""
+
+    reason: str  # the cause and the remedy
+    yielding: bool = False  # it has met something, and must also stop pushing
+
+
+class Watchdog:
+    """Call `check` with every estimate while goals drive the arm. An alarm latches until `reset`."""
+
+    def __init__(
+        self,
+        profile: Profile,
+        joint_limits: JointLimits | None = None,
+        scene: Scene | None = None,
+        limits: WatchdogLimits | None = None,
+    ) -> None:
+        self.limits = limits or WatchdogLimits.for_profile(profile)
+        self._joint_limits = joint_limits
+        self._bounds = Bounds(self.limits, scene or Scene())
+        self._distance: tuple[float, float] | None = None  # [m], and when it was measured
+        self.reset()
+
+    def reset(self) -> None:
+        """Clear the alarm. From wherever the arm is, it may move back within bounds."""
+        self.alarm: Alarm | None = None
+        self._detector = ContactDetector(self.limits.contact_gap, self._joint_limits)
+        self._bounds.restart()
+        self._trail: tuple[Vector, Vector, float] | None = None
+        self._following_at = self._slow_at = math.inf
+
+    def check(
+        self, estimate: Estimate, target: Vector | None = None, touching: bool = False
+    ) -> Alarm | None:
+        """The alarm, if any.
+
+        `target` is None while the arm is not expected to follow one. `touching` is contact mode,
+        in which the guard's force budget takes the place of the checks for contact.
+        """
+        self.alarm = (
+            self.alarm
+            or self._collision(estimate, touching)
+            or self._out_of_bounds(estimate, touching)
+            or self._speeding(estimate)
+            or self._not_following(estimate, None if touching else target)
+        )
+        return self.alarm
+
+    def check_path(self, rows: Matrix, touching: bool = False) -> None:
+        """Raise now, before anything moves, if these poses would be stopped as out of bounds.
+
+        The first row is where the arm is now.
+        """
+        travel = np.cumsum(np.abs(np.diff(rows, axis=0, prepend=rows[:1])).max(axis=1))
+        try:
+            self._bounds.restart()
+            for row in np.flatnonzero(np.diff(travel // PATH_STEP, prepend=-1.0)):
+                if breach := self._bounds.breach(rows[row], touching):
+                    raise WatchdogError(f"in row {row} of the path, {breach}; {BOUNDS_REMEDY}")
+        finally:
+            self._bounds.restart()
+
+    def note_distance(self, distance: float, time: float) -> None:
+        """Take the distance [m] to the nearest person. From then on, one must keep coming."""
+        self._distance = (distance, time)
+
+    def speed_scale(self, time: float) -> float:
+        """The share of its speed limit that the arm may use, by the last distance."""
+        if self._distance is None:
+            return 1.0
+        (distance, measured_at), limits = self._distance, self.limits
+        if not (time - measured_at <= limits.distance_timeout and distance > limits.stop_distance):
+            return 0.0
+        share = (distance - limits.stop_distance) / (limits.free_distance - limits.stop_distance)
+        return min(share, 1.0)
+
+    def _collision(self, estimate: Estimate, touching: bool) -> Alarm | None:
+        if touching or (touch := self._detector.update(estimate)) is None:
+            return None
+        what = f"{touch.joint} is blocked" if touch.blocked else f"{touch.joint} met something"
+        reason = f"{what} ({abs(touch.torque):.1f} N m unexplained): clear the arm's way"
+        return Alarm(reason, yielding=True)
+
+    def _out_of_bounds(self, estimate: Estimate, touching: bool) -> Alarm | None:
+        # Where the arm will be when a stop could first act.
+        breach = self._bounds.breach(estimate.position_ahead, touching)
+        return Alarm(f"{breach}: {BOUNDS_REMEDY}") if breach else None
+
+    def _speeding(self, estimate: Estimate) -> Alarm | None:
+        speed, limit = (
+            math.hypot(*estimate.jacobian[:3] @ estimate.velocity),
+            self.limits.tool_speed,
+        )
+        self._slow_at = estimate.time if speed <= limit else min(self._slow_at, estimate.time)
+        if estimate.time - self._slow_at < SPEEDING_TIME:
+            return None
+        return Alarm(f"the tool moves at {speed:.2f} m/s, and the limit is {limit:g}: go slower")
+
+    def _not_following(self, estimate: Estimate, target: Vector | None) -> Alarm | None:
+        """The error is the distance to the span that the target has lately covered."""
+        time, position = estimate.time, estimate.position[ARM]
+        if target is None:
+            self._trail, self._following_at = None, math.inf
+            return None
+        wanted = target[ARM]
+        lower, upper, before = self._trail or (position, position, time)
+        fade = min((time - before) / FOLLOWING_LAG, 1.0)
+        lower = np.minimum(wanted, lower + fade * (wanted - lower))
+        upper = np.maximum(wanted, upper + fade * (wanted - upper))
+        self._trail = lower, upper, time
+        error = np.maximum(lower - position, position - upper)
+        following = error.max() <= self.limits.following_error
+        self._following_at = time if following else min(self._following_at, time)
+        if time - self._following_at < FOLLOWING_TIME:
+            return None
+        return Alarm(
+            f"{JOINT_NAMES[error.argmax()]} is {math.degrees(error.max()):.0f}° from its target: "
+            "look for what holds it back, or go slower",
+            yielding=True,
+        )
