@@ -35,6 +35,7 @@ class Controller:
     ) -> None:
         self.context = LawContext(profile, ArmModel(), limits, period, scene, clock)
         self.grip: Grip | None = None  # drives the jaw instead of the law
+        self.easing: Callable[[Vector, float], Vector] | None = None  # a stream's, on each goal
         self._free_noise: Noise | None = None  # put aside while a law touches on purpose
         self.use(name, gains)
         self.estimator = Estimator(profile, limits)
@@ -68,6 +69,8 @@ class Controller:
     def goal(self, target: Target, time: float) -> Vector:
         """The goal [rad] that answers the reading last observed."""
         goal = self.law.goal(self.estimate, target, time)
+        if self.easing is not None:
+            goal = self.easing(goal, time)
         if self.grip is not None:
             goal = goal.copy()
             goal[GRIPPER] = self.grip.goal(self.estimate)

@@ -1,0 +1,5 @@
+"""Targets that arrive while the arm moves: from a leader arm, a policy or a script."""
+
+from so101_controllers.streams.stream import LONGEST_DELAY, Stream, StreamError, check_delay
+
+__all__ = ["LONGEST_DELAY", "Stream", "StreamError", "check_delay"]
