@@ -11,15 +11,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from so101_bringup.loop import Session
+from so101_controllers.ik import IkSolver
 from so101_controllers.kinematics import Kinematics
+from so101_controllers.laws import law_class
 from so101_controllers.targets import Chain, HoldTarget, QuinticMove, Target
 from so101_controllers.tool_target import ToolTarget
 from so101_controllers.touch.stability import tool_limits
 from so101_controllers.touch.threshold import ForceThreshold
+from so101_controllers.touch.tool_spring import axis_gains
 from so101_controllers.trajectories import MotionLimits, tool_line
+from so101_description.clearance import Clearance
 from so101_description.errors import So101Error
 from so101_description.frames import pose_from_rpy
-from so101_description.joints import Vector
+from so101_description.joints import GRIPPER, Vector
+from so101_description.poses import named_pose
 from so101_estimation.zeros import tool_point
 
 STIFFNESS = 400.0  # [N/m] of the impedance that makes the move, if the arm can render it
@@ -28,6 +33,7 @@ SLOWEST, FASTEST = 0.005, 0.05  # [m/s] slower, the joints stick; faster, the im
 LEAST_THRESHOLD, MOST_THRESHOLD = 0.5, 10.0  # [N]
 LONGEST = 0.4  # [m]
 PAN_AXIS = np.array([0.0388353, 0.0, 0.0])  # [m] in the base frame, from the URDF
+DOWN = (0.0, 0.0, -1.0)
 SETTLE_TIME = 0.3  # [s]
 RETREAT_SPEED = 0.3  # [rad/s]
 
@@ -74,7 +80,7 @@ def guarded_move(
 ) -> Touch | None:
     """Advance along `direction` until the force passes `threshold` [N]; None if it never does.
 
-    The move is straight, `distance` [m] at most, and made under `impedance`. After a contact the
+    The move is straight, `distance` [m] at most, and made under `impedance`. Afterwards the
     tool goes back to its start, or without `retreat` rests where it is.
     """
     check_guarded_move(distance, speed, threshold)
@@ -82,19 +88,45 @@ def guarded_move(
     start, controller = session.position, session.controller
     line = straight(session, start, distance * way, speed)
     stiffness = min(STIFFNESS, tool_limits(controller.context)[0])
-    gains = {f"stiffness_{axis}": stiffness for axis in "xyz"}
-    with using(session, "impedance", {**gains, "max_force": threshold + SPARE_FORCE}):
+    gains = {**axis_gains("stiffness", stiffness), "max_force": threshold + SPARE_FORCE}
+    with using(session, "impedance", gains):
         watch = ForceThreshold(way, speed, threshold)
         end = HoldTarget(line.sample(math.inf).position, SETTLE_TIME)
         session.follow(Chain([line, end]), until=watch)
-        if watch.force <= threshold:
-            return None
         joints = session.estimate.position.copy()
         rest = start if retreat else joints
         back = [QuinticMove.within(joints, start, RETREAT_SPEED)] if retreat else []
         session.follow(Chain([*back, HoldTarget(rest, SETTLE_TIME)]), record=False)
     point = Kinematics(tool_point(session.arm.profile)).base_from_tool(joints)[:3, 3]
-    return Touch(point, joints, watch.force)
+    return Touch(point, joints, watch.force) if watch.force > threshold else None
+
+
+def pointing_down(session: Session, x: float, y: float, height: float) -> Vector:
+    """The joints that have the fingers straight down over (x, y), their tips at `height` [m].
+
+    Raises:
+        So101Error: that is out of reach.
+    """
+    arm, clearance = session.arm, Clearance()
+    solver, z = IkSolver(arm.limits, tool_point(arm.profile)), height
+    q = named_pose("ready").clip(*arm.limits)
+    q[GRIPPER] = session.position[GRIPPER]
+    for _ in range(2):  # the second time, allowing for the fingertips beyond the tool point
+        found = solver.solve(ToolTarget.at((x, y, z), DOWN), q)
+        if not found.solved:
+            raise So101Error(
+                f"the fingers cannot point down at ({x:g}, {y:g}, {height:g}) m; choose a point "
+                "13 to 28 cm from the base, and near the table"
+            )
+        q = found.joints
+        z += height - clearance.lowest_point(q)
+    return q
+
+
+def check_gains(session: Session, law: str, gains: Mapping[str, float]) -> None:
+    """Raise now, before anything moves, if `law` would refuse these gains on this arm."""
+    trial = law_class(law)(session.controller.context)
+    trial.gains = trial.gains.updated(gains)
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from so101_controllers.touch.stability import require_stable
 from so101_controllers.touch.tool_spring import AXES, Spring, Tool, ToolGains, ToolLaw, per_axis
 from so101_estimation.estimate import Estimate
 
-INNER_SHARE = 0.5  # of the most stable stiffness: the spring that makes the tool follow
+INNER_STIFFNESS, INNER_SHARE = 250.0, 0.6  # [N/m] that makes the tool follow; of the most stable
 SENSING_LAG = 0.08  # [s] of the estimated force, and of the tool behind that spring
 TOP_SPEED = 0.25  # [m/s]
 
@@ -49,7 +49,7 @@ class Admittance(ToolLaw):
 
     @property
     def _inner_stiffness(self) -> float:
-        return INNER_SHARE * self._tool_limits[0]
+        return min(INNER_STIFFNESS, INNER_SHARE * self._tool_limits[0])
 
     def reset(self) -> None:
         super().reset()

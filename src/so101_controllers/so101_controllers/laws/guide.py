@@ -17,6 +17,7 @@ HELPED_SPEED = 1.0  # [rad/s] beyond this the servos' damping acts in full
 @dataclass(frozen=True)
 class GuideGains(CompliantGains):
     max_force: float = gain(4.0, 0.5, 30.0, "[N] The most that the tool presses with")
+    friction: float = gain(0.6, 0.0, 0.9, "The share of friction met in a joint that is pushed")
     lightness: float = gain(0.3, 0.0, 0.6, "The share of the servos' damping that is cancelled")
 
 
@@ -31,7 +32,7 @@ class Guide(CompliantLaw):
 
     def effort(self, estimate: Estimate, tracking: Tracking) -> Effort:
         speed = np.clip(estimate.velocity_ahead, -HELPED_SPEED, HELPED_SPEED)
-        helped = self.gains.lightness * self._trust * np.abs(self._sliding)
+        helped = self.gains.lightness * self._friction.trust * np.abs(self._friction.sliding)
         return Effort(helped * estimate.joints.damping * speed, np.zeros(JOINT_COUNT))
 
     def _wanted(self, estimate: Estimate, target: Target, time: float) -> Setpoint:

@@ -11,14 +11,12 @@ from so101_controllers.feedforward import goal_for, motion_torque, setpoint_ahea
 from so101_controllers.laws.base import Gains, Law, LawContext, gain
 from so101_controllers.laws.torque import Tracking
 from so101_controllers.targets import Setpoint, Target
+from so101_controllers.touch.friction import FrictionHelp
 from so101_controllers.touch.sensing import felt_force
-from so101_description.joints import GRIPPER, JOINT_COUNT, TICK, Vector
+from so101_description.joints import GRIPPER, JOINT_COUNT, Vector
 from so101_description.model import GRAVITY
 from so101_estimation.estimate import Estimate
 
-SLIDE_TRAVEL = 3 * TICK  # a joint that has gone this far one way counts as sliding
-SLIDE_MEMORY = 0.3  # [s] after which a joint that has stopped counts as stuck again
-SLIDE_SPEED = 0.01  # [rad/s] friction is fully met for a wanted speed above this
 # The guard counts the drive that meets a loaded gear's friction as force, so it gets this room.
 BUDGET_FACTOR, BUDGET_MARGIN = 1.4, 2.0  # -, [N]
 
@@ -26,7 +24,7 @@ BUDGET_FACTOR, BUDGET_MARGIN = 1.4, 2.0  # -, [N]
 @dataclass(frozen=True)
 class CompliantGains(Gains):
     max_force: float = gain(15.0, 0.5, 30.0, "[N] The most that the tool presses with")
-    friction: float = gain(0.6, 0.0, 0.9, "The share of friction met in a joint that is pushed")
+    friction: float = gain(0.75, 0.0, 0.9, "The share of friction met in a joint that is pushed")
     payload: float = gain(0.0, 0.0, 0.5, "[kg] Carried, beyond what the estimator has learnt")
 
 
@@ -40,9 +38,7 @@ class Effort(NamedTuple):
 class CompliantLaw(Law):
     """A subclass says how the arm should press, as if it had no weight, friction or delay.
 
-    The disturbance is never cancelled, so nothing integrates against a contact. Friction is met
-    in full where the law itself asks for motion. Where a push moves a joint only a share is met,
-    and the rest keeps the joint from running away or rattling.
+    The disturbance is never cancelled, so nothing integrates against a contact.
     """
 
     yields = True
@@ -50,9 +46,7 @@ class CompliantLaw(Law):
 
     def __init__(self, context: LawContext) -> None:
         super().__init__(context)
-        profile = context.profile
-        doubt = profile.sigma("friction") / np.maximum(profile.joints.friction, 1e-6)
-        self._trust = np.clip(1.0 - doubt, 0.0, 1.0)
+        self._friction = FrictionHelp(context)
         self.reset()
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -68,8 +62,7 @@ class CompliantLaw(Law):
         return BUDGET_FACTOR * self.gains.max_force + BUDGET_MARGIN
 
     def reset(self) -> None:
-        self._sliding = np.zeros(JOINT_COUNT)  # -1 to 1: the way that each joint was seen to go
-        self._last_position: Vector | None = None
+        self._friction.reset()
 
     @abstractmethod
     def effort(self, estimate: Estimate, tracking: Tracking) -> Effort:
@@ -82,9 +75,11 @@ class CompliantLaw(Law):
         errors = at_onset.position - here, at_onset.velocity - estimate.velocity_ahead
         torque, velocity = self.effort(estimate, Tracking(wanted, *errors))
         motion = Setpoint(here, velocity, wanted.acceleration)
+        unbalanced = torque + self.felt_force(estimate) @ estimate.jacobian[:3]
+        way = self._friction.way(estimate, velocity, unbalanced, self.gains.friction)
         torque = torque + motion_torque(self.context, estimate, motion)
         torque += self.gains.payload * GRAVITY * estimate.jacobian[2]
-        drive = with_friction(estimate, torque, velocity, self._way(estimate, velocity))
+        drive = with_friction(estimate, torque, velocity, way)
         return goal_for(self.context, estimate, drive, velocity)
 
     def felt_force(self, estimate: Estimate) -> Vector:
@@ -93,23 +88,6 @@ class CompliantLaw(Law):
 
     def _wanted(self, estimate: Estimate, target: Target, time: float) -> Setpoint:
         return setpoint_ahead(target, time, estimate.lead)
-
-    def _way(self, estimate: Estimate, velocity: Vector) -> Vector:
-        """Which way, from -1 to 1, to meet each joint's friction.
-
-        Sliding is judged from the readings alone: the estimated speed of a joint that sticks
-        follows the drive, and would feed back on itself.
-        """
-        position = estimate.reading.position
-        if self._last_position is not None:
-            self._sliding *= math.exp(-self.context.period / SLIDE_MEMORY)
-            self._sliding += (position - self._last_position) / SLIDE_TRAVEL
-            self._sliding = np.minimum(np.maximum(self._sliding, -1.0), 1.0)
-        self._last_position = position
-        asked = np.tanh(velocity / SLIDE_SPEED)
-        pushed = self.gains.friction * self._trust * self._sliding
-        overruled = np.where(asked * pushed < 0.0, np.abs(self._sliding), np.abs(pushed))
-        return pushed + (1.0 - overruled) * asked
 
 
 def jaw_torque(estimate: Estimate, tracking: Tracking) -> Vector:

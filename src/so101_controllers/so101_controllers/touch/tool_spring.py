@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from so101_controllers.kinematics import Kinematics
 from so101_controllers.laws.base import Gains, LawContext, gain
@@ -40,6 +41,12 @@ class ToolGains(CompliantGains):
 def per_axis(gains: Gains, name: str) -> Vector:
     """The gains `name`_x, `name`_y and `name`_z."""
     return np.array([getattr(gains, f"{name}_{axis}") for axis in AXES])
+
+
+def axis_gains(name: str, values: ArrayLike) -> dict[str, float]:
+    """The gains `name`_x, `name`_y and `name`_z, from one value or three."""
+    each = np.broadcast_to(values, 3).tolist()
+    return {f"{name}_{axis}": float(value) for axis, value in zip(AXES, each, strict=True)}
 
 
 class Tool(NamedTuple):
@@ -103,7 +110,7 @@ class ToolLaw(CompliantLaw):
         firm = 1.0 / max(usage(np.vstack([lever, turns]), stiffnesses, self._stiffest), 1.0)
         damped = 1.0 / max(usage(lever, spring.damping, self._most_damped), 1.0)
 
-        force = self._pull(spring, tool, firm)
+        force = firm * spring.stiffness * (tool.error + spring.offset)
         force += damped * spring.damping * (lever @ tracking.speed_error[ARM] + spring.offset_rate)
         force *= share_within(force, gains.max_force)
         inverse = np.linalg.solve(lever @ lever.T + SHORTEST_LEVER**2 * _IDENTITY, lever)
@@ -113,6 +120,3 @@ class ToolLaw(CompliantLaw):
         torque[ARM] += gains.posture * (error - (inverse @ error) @ lever)
         velocity[ARM] += spring.offset_rate @ inverse
         return Effort(torque, velocity)
-
-    def _pull(self, spring: Spring, tool: Tool, firm: float) -> Vector:
-        return firm * spring.stiffness * (tool.error + spring.offset)
