@@ -16,7 +16,7 @@ from so101_description.model import ArmModel
 from so101_description.profile import Profile
 
 SECTION = "tool_point"
-PAN, LIFT = 0, 1
+PAN, LIFT, WRIST_FLEX = 0, 1, 3
 ZEROS, TOOL, POINTS = slice(0, 4), slice(4, 7), slice(7, None)  # the unknowns, in order
 MIN_TOUCHES = 5
 MAX_TOUCHES = 2000
@@ -114,7 +114,11 @@ def fit_zeros(touches: Touches, profile: Profile) -> ZeroFit:
     sigma = np.sqrt(np.diag(covariance))
     free = possible.copy()
     free[ZEROS] &= sigma[ZEROS] <= MAX_ZERO_SIGMA
-    free[TOOL] = sigma[TOOL].max() <= MAX_TOOL_SIGMA
+    # If wrist_roll never turns, the tool point takes up the wrist_flex zero as well.
+    rivals = possible.copy()
+    rivals[WRIST_FLEX] = free[WRIST_FLEX]
+    tool_variance = np.diag(problem.covariance(values, rivals, noise))[TOOL]
+    free[TOOL] = tool_variance.max() <= MAX_TOOL_SIGMA**2
     if not free[: TOOL.stop].any():
         raise ZeroError(f"the poses are too alike to show any zero or the tool point; {VARY}")
     values = problem.solve(free, pull=np.zeros(len(free)))

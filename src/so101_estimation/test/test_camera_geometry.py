@@ -1,5 +1,6 @@
 """The lens, the table point and hand-eye calibration, from rendered images."""
 
+import re
 from functools import cache
 
 import numpy as np
@@ -73,6 +74,16 @@ def test_the_stated_uncertainty_follows_play_in_the_joints(mount):
     fit = calibrate_hand_eye(sightings, joints + play, WEBCAM, mount)
     error = np.linalg.norm(truth[:3, 3] - fit.parent_from_camera[:3, 3])
     assert 0.0005 < fit.position_sigma < 0.002 and error < 4 * fit.position_sigma
+
+
+@pytest.mark.parametrize("mount", Mount)
+def test_a_board_that_was_printed_too_small_brings_a_warning(mount):
+    _, joints, sightings = recording(mount)
+    overstated = [sighting._replace(points=sighting.points / 0.97) for sighting in sightings]
+    *_, warning = calibrate_hand_eye(overstated, joints, WEBCAM, mount).warnings
+    assert float(re.search(r"is (\S+)% of its stated size", warning)[1]) == pytest.approx(
+        97, abs=0.3
+    )
 
 
 def test_recordings_that_cannot_place_the_camera_are_named():

@@ -93,6 +93,14 @@ def test_poses_that_are_too_alike_bring_a_warning_or_a_refusal(spread):
     assert "too alike" in message
 
 
+def test_without_rolling_the_tool_point_takes_up_the_wrist_flex_zero():
+    arm = TrueArm(6)
+    joints = arm.measured(20).joints * [1, 1, 1, 1, 0, 0]
+    fit = fit_zeros(Touches(joints, tips(joints, arm.zeros, arm.tool) + arm.noise(20)), PROFILE)
+    assert fit.tool_fitted and fit.miss.mean() < 0.002
+    assert "too alike to show the wrist_flex zero (left" in fit.warnings[0]
+
+
 def test_bad_touches_are_named():
     touches = TrueArm(4).measured(20)
     with pytest.raises(ZeroError, match="too few poses: 4"):

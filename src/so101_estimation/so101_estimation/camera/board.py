@@ -64,7 +64,7 @@ class Board:
             found = f"only {count} corners of the board" if count else "no board"
             raise CameraError(
                 f"{name} shows {found} (ChArUco, {self}, {self.dictionary}); "
-                "retake it with the board sharp and in view, or leave it out"
+                "if that is your board, retake the image with it sharp and in view, or leave it out"
             )
         points = np.array(charuco.getChessboardCorners(), float).reshape(-1, 3)[ids.ravel()]
         size = (image.shape[1], image.shape[0])

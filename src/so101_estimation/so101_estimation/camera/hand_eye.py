@@ -12,6 +12,7 @@ On this arm the second is usually the larger.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy.optimize import least_squares
@@ -32,7 +33,10 @@ MIN_CORNER_SIGMA_PX = 0.1
 MAX_MISFIT = 0.015  # [m] of the board's corners in any one view
 WARN_MISFIT = 0.004  # [m] root mean square over the views
 WARN_POSITION_SIGMA, WARN_ANGLE_SIGMA = 0.002, np.radians(0.5)
+WARN_SCALE = 0.01  # "fit to page" shrinks a print by 3 to 6%
 VARY = "turn the wrist by 30° or more between poses, about two different axes"
+
+Poses: TypeAlias = tuple[Matrix, Matrix]  # parent_from_camera, holder_from_board
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,7 @@ def calibrate_hand_eye(
     loop.check_turns()
     poses = loop.closed_form()
     for joint_sigma in JOINT_SIGMAS:
-        poses, variance, covariance = loop.fit(poses, joint_sigma)
+        poses, _, variance, covariance = loop.fit(poses, joint_sigma)
         if variance <= 1.5:
             break
     misfit = loop.misfit(poses)
@@ -82,7 +86,13 @@ def calibrate_hand_eye(
     if (rms := np.sqrt(np.mean(misfit**2))) > WARN_MISFIT:
         warnings.append(
             f"the views disagree by {1000 * rms:.1f} mm; run `so101 zeros` first, and check "
-            "--square-mm against the print"
+            "that the camera and the board are firmly fixed"
+        )
+    scaled = loop.fit(poses, joint_sigma, find_scale=True)
+    if abs(scaled.scale - 1) > max(WARN_SCALE, 4 * np.sqrt(scaled.covariance[-1, -1])):
+        warnings.append(
+            f"by the arm's own motion, the board is {scaled.scale:.1%} of its stated size; "
+            "measure a square of the print, and give it as --square-mm"
         )
     return HandEye(*poses, position_sigma, angle_sigma, misfit, warnings)
 
@@ -93,6 +103,13 @@ def check_pose_count(count: int) -> None:
             f"too few poses: {count}, and hand-eye calibration needs at least {MIN_POSES}; "
             f"take about 15, and {VARY}"
         )
+
+
+class _Fit(NamedTuple):
+    poses: Poses
+    scale: float
+    variance: float  # of the weighed errors: 1 if the noise is as assumed
+    covariance: Matrix  # of the camera's position and rotation, the board's, and the scale
 
 
 class _Loop:
@@ -123,7 +140,7 @@ class _Loop:
                 f"place a camera; {VARY}"
             )
 
-    def closed_form(self) -> tuple[Matrix, Matrix]:
+    def closed_form(self) -> Poses:
         cv2 = opencv()
         moved, seen = np.linalg.inv(self._parent_from_holder), self._camera_from_board
         parts = [list(poses[:, :3, part].copy()) for poses in (moved, seen) for part in _PARTS]
@@ -135,34 +152,37 @@ class _Loop:
         mean_rotation = Rotation.from_matrix(boards[:, :3, :3]).mean()
         return camera, pose_from(np.median(boards[:, :3, 3], axis=0), mean_rotation)
 
-    def fit(
-        self, start: tuple[Matrix, Matrix], joint_sigma: float
-    ) -> tuple[tuple[Matrix, Matrix], float, Matrix]:
-        """The poses, the weighed errors' variance (1 if the noise is as assumed), a covariance."""
+    def fit(self, start: Poses, joint_sigma: float, find_scale: bool = False) -> _Fit:
+        """Refine both poses and, with `find_scale`, the board's size against its stated one."""
         jacobian = self._board_jacobian(start[0])
         covariance = self._image_covariance + joint_sigma**2 * jacobian @ jacobian.swapaxes(1, 2)
         weights = np.linalg.inv(np.linalg.cholesky(covariance))
 
-        def moved(step: Vector) -> tuple[Matrix, Matrix]:
-            return start[0] @ to_pose(step[:6]), start[1] @ to_pose(step[6:])
+        def moved(step: Vector) -> tuple[Poses, float]:
+            poses = start[0] @ to_pose(step[:6]), start[1] @ to_pose(step[6:12])
+            return poses, 1.0 + (step[12] if find_scale else 0.0)
 
         def errors(step: Vector) -> Vector:
             return (weights @ to_six(self._mismatch(*moved(step)))[..., None]).ravel()
 
         # The soft loss keeps one bad view from hiding among the others.
-        fit = least_squares(errors, np.zeros(12), loss="soft_l1", f_scale=3.0, max_nfev=50)
-        variance = float(fit.fun @ fit.fun) / (len(fit.fun) - 12)
-        return moved(fit.x), variance, max(variance, 1.0) * np.linalg.pinv(fit.jac.T @ fit.jac)
+        unmoved = np.zeros(12 + find_scale)
+        fit = least_squares(errors, unmoved, loss="soft_l1", f_scale=3.0, max_nfev=50)
+        variance = float(fit.fun @ fit.fun) / (len(fit.fun) - len(unmoved))
+        return _Fit(*moved(fit.x), variance, max(variance, 1) * np.linalg.pinv(fit.jac.T @ fit.jac))
 
-    def misfit(self, poses: tuple[Matrix, Matrix]) -> Vector:
+    def misfit(self, poses: Poses) -> Vector:
         shifts = (
             transform(mismatch, sighting.points) - sighting.points
-            for mismatch, sighting in zip(self._mismatch(*poses), self._sightings, strict=True)
+            for mismatch, sighting in zip(self._mismatch(poses), self._sightings, strict=True)
         )
         return np.array([np.sqrt(np.mean(np.sum(shift**2, axis=1))) for shift in shifts])
 
-    def _mismatch(self, parent_from_camera: Matrix, holder_from_board: Matrix) -> Matrix:
-        seen = parent_from_camera @ self._camera_from_board
+    def _mismatch(self, poses: Poses, scale: float = 1.0) -> Matrix:
+        parent_from_camera, holder_from_board = poses
+        camera_from_board = self._camera_from_board.copy()
+        camera_from_board[:, :3, 3] *= scale  # a larger board looks the same from further away
+        seen = parent_from_camera @ camera_from_board
         return np.linalg.inv(seen) @ self._parent_from_holder @ holder_from_board
 
     def _board_jacobian(self, parent_from_camera: Matrix) -> Matrix:
