@@ -7,7 +7,6 @@ from so101_controllers.laws import law_class
 from so101_controllers.laws.base import LawContext
 from so101_controllers.targets import HoldTarget, Target
 from so101_controllers.touch.grip import Grip
-from so101_controllers.touch.sensing import in_contact
 from so101_description.joints import GRIPPER, JointLimits, Vector
 from so101_description.model import ArmModel
 from so101_description.profile import Profile
@@ -15,7 +14,6 @@ from so101_description.reading import Reading
 from so101_description.scene import Scene
 from so101_estimation.estimate import Estimate
 from so101_estimation.estimator import Estimator
-from so101_estimation.filter_noise import Noise
 
 
 class Controller:
@@ -36,7 +34,6 @@ class Controller:
         self.context = LawContext(profile, ArmModel(), limits, period, scene, clock)
         self.grip: Grip | None = None  # drives the jaw instead of the law
         self.easing: Callable[[Vector, float], Vector] | None = None  # a stream's, on each goal
-        self._free_noise: Noise | None = None  # put aside while a law touches on purpose
         self.use(name, gains)
         self.estimator = Estimator(profile, limits)
 
@@ -53,11 +50,7 @@ class Controller:
 
     def observe(self, reading: Reading) -> Estimate:
         """Take a reading in without answering it."""
-        estimator, touching = self.estimator, self.law.force_budget is not None
-        if touching and self._free_noise is None:
-            self._free_noise, estimator.noise = estimator.noise, in_contact(estimator.noise)
-        elif not touching and self._free_noise is not None:
-            self._free_noise, estimator.noise = None, self._free_noise
+        self.estimator.touching = self.law.force_budget is not None
         self.estimate = self.estimator.update(reading)
         return self.estimate
 

@@ -33,13 +33,15 @@ class Estimator:
     """Call `update` with every reading while torque is on.
 
     With `limits`, a joint at the end of its range is taken to rest on its stop, and teaches the
-    filter nothing about the arm. `noise` may be replaced at any time.
+    filter nothing about the arm. Set `touching` while contact is meant. That and `noise` may be
+    changed at any time.
     """
 
     def __init__(
         self, profile: Profile, limits: JointLimits | None = None, noise: Noise | None = None
     ) -> None:
         self.noise = noise or Noise()
+        self.touching = False
         self._profile = profile
         self._model = ArmModel()
         unlimited = np.full(JOINT_COUNT, np.inf)
@@ -74,7 +76,7 @@ class Estimator:
         torque = self._model.inverse_dynamics(midway, velocity, self._terms[kernel.ACCELERATION])
         kernel.set_rigid_body(self._terms, self._model.mass_matrix(midway), torque, jacobian)
         x, covariance, terms, history = self._x, self._covariance, self._terms, self._history
-        noise = np.array(self.noise)
+        noise = np.array(self.noise.in_contact() if self.touching else self.noise)
         add_noise(x, covariance, self._bounds, self._limits, self._misfit, noise, span)
         kernel.predict(x, covariance, terms, history, reading.time - span, max(span, 1e-9))
         take_reading(

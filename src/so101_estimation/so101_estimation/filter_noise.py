@@ -49,6 +49,13 @@ class Noise(NamedTuple):
     timing: float = 0.0003  # [s] of a reading's time stamp
     learning: float = 1.0  # 0 freezes parameters and payload, so that every push is a disturbance
 
+    def in_contact(self) -> "Noise":
+        """For an arm that is touched on purpose: the force lasts, and says nothing about the arm.
+
+        A filter that expected less of a disturbance would take the contact for rough readings.
+        """
+        return self._replace(disturbance=0.025, disturbance_travel=1e6, learning=0.0)
+
 
 @njit(cache=True)
 def add_noise(
@@ -73,6 +80,7 @@ def add_noise(
         for other in range(SIZE):
             cov[at, other] *= kept
             cov[other, at] *= kept
+        cov[at, at] += (1.0 - kept**2) * x[at] ** 2  # it may as well have lasted
         # Readings that keep defying the model mean a push or a knock, not another arm.
         alarm = min(max(misfit[SURPRISE, joint] - 1.0, 1.0) ** 2, alarm_gain)
         if min(position - limits[0, joint], limits[1, joint] - position) < NEAR_STOP:

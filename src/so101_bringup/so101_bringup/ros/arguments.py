@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
+from launch import LaunchContext
 from launch.actions import DeclareLaunchArgument
 
-from launch import LaunchContext
 from so101_controllers.laws import LAWS
 from so101_description.errors import So101Error
 
@@ -37,6 +37,8 @@ class Arguments:
     rate: float = _argument(100.0, "[Hz] of readings and goals.")
     update_rate: int = _argument(1000, "[Hz] of the controller manager.")
     params_file: str = _argument("", "A ROS parameter file for any of the nodes and controllers.")
+    use_watchdog: bool = _argument(True, "The arm moves only with the watchdog node's permit.")
+    use_estimator: bool = _argument(True, "Start the estimator node.")
     use_planner: bool = _argument(True, "Start the planner node.")
     use_rviz: bool = _argument(False, "Open RViz.")
     record: bool = _argument(False, "Record targets, goals, readings and servo settings.")

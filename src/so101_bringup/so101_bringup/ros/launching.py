@@ -13,12 +13,12 @@ from xml.etree import ElementTree
 import xacro
 import yaml
 from ament_index_python import get_package_share_path
+from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import ExecuteProcess, OpaqueFunction, Shutdown
 from launch.events.process import ProcessExited
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from launch import Action, LaunchContext, LaunchDescription
 from so101_bringup.ros.arguments import Arguments
 from so101_controllers.laws import law_class
 from so101_description.errors import So101Error
@@ -29,6 +29,7 @@ from so101_description.urdf import robot_urdf
 # [s] Launch ends a child 5 s after Ctrl-C, and kills it after 10. Parking can take longer.
 PARKING_TIME = "60"
 STARTUP_TIME = 120.0  # [s] the first start on a computer compiles its kernels
+PERMIT_TIMEOUT = 0.25  # [s] as long as the guard waits for a goal
 GHOST_COLOUR = "0.2 0.75 1 1"
 ACTIVE = (
     "joint_state_broadcaster",
@@ -97,6 +98,7 @@ def hardware(arguments: Arguments, role: str = "follower") -> list[Action]:
         **{f"servo.{register}": value for register, value in servo.items()},
         "role": role,
         "rate": arguments.rate,
+        "permit_timeout": PERMIT_TIMEOUT if arguments.use_watchdog else 0.0,
         "port_timeout": STARTUP_TIME if simulated else 0.0,
         "publish_joint_states": role == "leader" or not arguments.use_ros2_control,
     }
@@ -145,6 +147,12 @@ def companions(arguments: Arguments) -> list[Action]:
     """The nodes that run beside the controller."""
     frames = {"frame_prefix": arguments.prefix}
     nodes: list[Action] = []
+    if arguments.use_watchdog:
+        dodges = bool(arguments.scene) and "mppi" in (arguments.controller, *arguments.spare_laws)
+        watching = {"scene": arguments.scene, "check_following": not dodges}
+        nodes.append(node(arguments, "so101_estimation", "watchdog_node", watching))
+    if arguments.use_estimator:
+        nodes.append(node(arguments, "so101_estimation", "estimator_node", frames))
     if arguments.use_planner:
         planning = frames | {"scene": arguments.scene}
         nodes.append(node(arguments, "so101_controllers", "planner_node", planning))
@@ -170,9 +178,11 @@ def recording(arguments: Arguments) -> list[Action]:
 
 
 def view(arguments: Arguments) -> list[Action]:
-    """With `use_rviz`: RViz, a ghost of the arm at its target, and the tool's paths."""
-    if not arguments.use_rviz:
-        return []
+    return [*drawing(arguments), rviz(arguments)] if arguments.use_rviz else []
+
+
+def drawing(arguments: Arguments) -> list[Action]:
+    """For RViz: a ghost of the arm at its target, and the tool's paths."""
     ghost = ElementTree.fromstring(_urdf(arguments, f"{arguments.prefix}ghost/"))
     for colour in ghost.iter("color"):
         colour.set("rgba", GHOST_COLOUR)
@@ -186,7 +196,6 @@ def view(arguments: Arguments) -> list[Action]:
             remappings=[("joint_states", "target"), ("robot_description", "ghost_description")],
         ),
         node(arguments, "so101_bringup", "paths_node", {"frame_prefix": arguments.prefix}),
-        rviz(arguments),
     ]
 
 

@@ -27,7 +27,7 @@ class Alarm(NamedTuple):
 
 
 class Watchdog:
-    """Call `check` with every estimate while goals drive the arm. An alarm latches until `reset`."""
+    """Call `check` with each estimate while goals drive the arm. Alarms latch until `reset`."""
 
     def __init__(
         self,
