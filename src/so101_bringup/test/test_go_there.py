@@ -42,7 +42,7 @@ def use(monkeypatch):
                 seen.append(arm.truth())
                 return super().write(data)
 
-        monkeypatch.setattr(session, "open_port", lambda *_, **__: Watched(arm))
+        monkeypatch.setattr(session, "open_port", lambda *_: Watched(arm))
         return seen
 
     return use

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import njit
+from numpy.typing import NDArray
 
 from so101_description.chain import TOOL, fill_tool_jacobian, place_links
 from so101_description.joints import GRIPPER, Matrix, Vector
@@ -26,7 +27,7 @@ _NEAR = 1.0  # [rad] a solution this near the preferred pose ends the search for
 _GUESS_LEVER = 0.04  # [m/rad] a guess that misses the target by this counts as a radian further
 
 # Nothing below `search` allocates, and counting references would double its time.
-_inner = njit(cache=True, error_model="numpy", _nrt=False)
+_inner = njit(cache=True, error_model="numpy", _nrt=False)  # type: ignore[call-overload]
 
 
 class _Problem(NamedTuple):
@@ -210,7 +211,9 @@ def search(
 
 
 @njit(cache=True)
-def guess(table: Matrix, wanted: Matrix, weights: Vector, preferred: Vector, out: Vector) -> None:
+def guess(
+    table: NDArray[np.float32], wanted: Matrix, weights: Vector, preferred: Vector, out: Vector
+) -> None:
     """out = the column of `table` that is best both for the target and for nearness.
 
     Its rows are four joints, the approach direction and the position; roll hardly moves those.

@@ -41,7 +41,7 @@ class Kinematics:
 
     def speed_gains(self, q: Vector) -> Vector:
         """Tool speed per joint speed [m/rad] in the three principal directions, best first."""
-        return np.linalg.svd(self.jacobian(q)[:3, ARM], compute_uv=False)
+        return np.asarray(np.linalg.svd(self.jacobian(q)[:3, ARM], compute_uv=False), np.float64)
 
     def manipulability(self, q: Vector) -> float:
         """Yoshikawa's measure for the tool's position, sqrt(det(J Jᵀ)) [m³]; 0 if singular."""

@@ -158,6 +158,9 @@ def test_a_shown_plan_waits_and_is_made_again_if_the_arm_has_moved(planner):
     caller.errand.execute()
     assert caller.stand(elsewhere, 0.8) == "moving"
     assert caller.sent[-1].sample(0.0).position == pytest.approx(elsewhere)
+    caller.errand.note_pause()
+    assert caller.sent[-1] is None and caller.stand(LEFT) == "moving"
+    assert caller.sent[-1].sample(0.0).position == pytest.approx(LEFT)
     assert caller.stand(elsewhere, 0.1, "a fault") == "stopped" and caller.sent[-1] is None
 
 

@@ -62,19 +62,25 @@ def command(
         target = destinations.read_tool_target(words, approach, rpy)
     if not 0.01 <= max_speed <= TOP_SPEED:
         raise So101Error(f"--max-speed is {max_speed:g}; give 0.01 to {TOP_SPEED:g} rad/s")
-    world = load_scene(scene) if scene else None
+    layout = load_scene(scene) if scene else None
     if record is not None:
         check_writable(record)
         if scene and record.resolve() == scene.resolve():
             raise So101Error(f"--record would overwrite the scene {scene}; give another file")
 
+    world = None
+    if port is None and layout is not None:
+        from so101_hardware.virtual import World  # MuJoCo is slow to import
+
+        world = World(layout.table_height, obstacles=layout.obstacles)
+
     with open_session(
-        port, calibration, profile, controller, rate, ask=not yes, scene=world
+        port, calibration, profile, controller, rate, ask=not yes, scene=layout, world=world
     ) as session:
         arm = session.arm
         tip = tool_point(arm.profile)
         limits = MotionLimits(max_speed, profile=arm.profile, joints=arm.limits, tool_point=tip)
-        planner = Planner(world, limits, margin)
+        planner = Planner(layout, limits, margin)
 
         def plan_from(start: Vector) -> Plan:
             leave = leave_contact or planner.only_rests(start)

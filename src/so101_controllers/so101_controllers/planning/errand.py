@@ -55,6 +55,12 @@ class Errand:
             raise So101Error("there is no plan to run; send a pose first")
         self._execute = True
 
+    def note_pause(self) -> None:
+        """The guard has held the arm. To catch up with a plan would cut its corners, so replan."""
+        if self.status == "moving":
+            self._send(None)
+            self._change("planning", "The arm was held on the way; planning again")
+
     def stop(self) -> None:
         self._send(None)
         self.plan = None

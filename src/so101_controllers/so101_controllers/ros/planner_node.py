@@ -83,6 +83,8 @@ class PlannerNode(So101Node):
 
     def _take_state(self, message: String) -> None:
         self._arm = Status(**json.loads(message.data))
+        if self._arm.state == "holding" and self._errand is not None:
+            self._errand.note_pause()
 
     def _ready_errand(self) -> Errand:
         """Built on first use, so that an arm which is never sent a pose compiles nothing."""

@@ -13,7 +13,8 @@ from so101_description.joints import JOINT_COUNT, JointLimits, Matrix, Vector
 from so101_description.poses import as_pose
 
 MAX_WAYPOINTS = 5000
-_SAME = 1e-6  # [rad] waypoints nearer than this are one
+_SAME = 1e-3  # [rad] under a tick: waypoints this near are one, as a bend between them is sharp
+_STILL = 1e-6  # [rad] a path this short is no motion
 
 
 def spline(waypoints: ArrayLike, limits: MotionLimits) -> Target:
@@ -53,7 +54,10 @@ def _polyline(waypoints: ArrayLike, limits: MotionLimits) -> tuple[Vector, Matri
     points = [as_pose(rows[0])]
     for number, row in enumerate(rows[1:], 2):
         q = limits.require_within(row, f"waypoint {number}")
-        if math.dist(q, points[-1]) > _SAME:
+        is_last = number == len(rows)
+        while is_last and len(points) > 1 and math.dist(q, points[-1]) <= _SAME:
+            points.pop()
+        if math.dist(q, points[-1]) > (_STILL if is_last else _SAME):
             points.append(q)
     steps = np.linalg.norm(np.diff(points, axis=0), axis=1)
     return np.concatenate([[0.0], steps.cumsum()]), np.array(points)
