@@ -1,8 +1,6 @@
 """Profiles as YAML files."""
 
-import itertools
 import math
-import shutil
 from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
@@ -11,6 +9,7 @@ from typing import Any
 import numpy as np
 import yaml
 
+from so101_description.backups import keep_copy
 from so101_description.joints import JOINT_NAMES, Vector
 from so101_description.profile import (
     PARAMETER_NAMES,
@@ -59,7 +58,7 @@ def load_profile(path: Path | str) -> Profile:
     if not path.is_file():
         raise ProfileError(f"there is no profile {path}; `so101 identify --out FILE` makes one")
     try:
-        return _from_document(read_yaml(path, MAX_BYTES))
+        return from_document(read_yaml(path, MAX_BYTES))
     except (yaml.YAMLError, ProfileError) as error:
         cause = " ".join(str(error).split())
         raise ProfileError(
@@ -70,19 +69,15 @@ def load_profile(path: Path | str) -> Profile:
 def save_profile(path: Path | str, profile: Profile) -> Path | None:
     """Write a profile atomically. A file that it replaces is kept, at the path returned."""
     path = Path(path)
-    text = yaml.safe_dump(_to_document(profile), sort_keys=False, allow_unicode=True)
-    _from_document(yaml.safe_load(text))  # never write what could not be read back
-    backup = None
+    text = yaml.safe_dump(to_document(profile), sort_keys=False, allow_unicode=True)
+    from_document(yaml.safe_load(text))  # never write what could not be read back
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8")
-        if path.exists():
-            names = (path.with_name(f"{path.name}.{n}.bak") for n in itertools.count(1))
-            backup = next(name for name in names if not name.exists())
-            shutil.copy2(path, backup)
+        backup = keep_copy(path)
     return backup
 
 
-def _to_document(profile: Profile) -> dict[str, Any]:
+def to_document(profile: Profile) -> dict[str, Any]:
     def joint(index: int) -> dict[str, Any]:
         values = {name: getattr(profile.joints, name)[index] for name in PARAMETER_NAMES}
         values["zero_correction"] = profile.zero_correction[index]
@@ -107,7 +102,7 @@ def _to_document(profile: Profile) -> dict[str, Any]:
     }
 
 
-def _from_document(document: Any) -> Profile:
+def from_document(document: Any) -> Profile:
     if not isinstance(document, dict) or "format" not in document:
         raise ProfileError("it has no `format` number, so it is not a profile")
     if str(document["format"]) not in (f"{FORMAT}", f"{FORMAT}.0"):

@@ -60,7 +60,7 @@ def setpoint_integral(time: Vector, goal: Vector, acceleration: float, capped: b
     A `capped` setpoint keeps to the ramp's top speed even with the ramp off.
     """
     edges = np.concatenate([[0.0], time[1:] - time[0] + LEAD_IN, [time[-1] - time[0] + 1.0]])
-    grid = GRID * np.arange(math.ceil((edges[-2] + 0.05) / GRID))
+    grid = GRID * np.arange(math.ceil((edges[-2] + LEAD_IN) / GRID))
     integral = np.interp(grid, edges, np.concatenate([[0.0], np.cumsum(goal * np.diff(edges))]))
     return _ramped(integral, acceleration) if acceleration > 0.0 or capped else integral
 
@@ -90,6 +90,13 @@ def _integral_at(integral: Vector, clock: float) -> float:
 def mean_setpoint(integral: Vector, clock: float, dt: float) -> float:
     """The setpoint's mean over `dt` around `clock` [s], which counts from the integral's start."""
     late, early = _integral_at(integral, clock + 0.5 * dt), _integral_at(integral, clock - 0.5 * dt)
+    return (late - early) / dt
+
+
+def mean_setpoints(integral: Vector, clock: Matrix, dt: float) -> Matrix:
+    """`mean_setpoint` at many times."""
+    grid = GRID * np.arange(len(integral))
+    late, early = (np.interp(clock + side * dt, grid, integral) for side in (0.5, -0.5))
     return (late - early) / dt
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from so101_description.profile import VOLTAGE_TOLERANCE, ServoSettings
+from so101_description.profile import LEROBOT_SETTINGS, VOLTAGE_TOLERANCE, ServoSettings
 from so101_description.profile_file import RANGES
 from so101_estimation.identification.screening import FitError
 from so101_estimation.logs import Log
@@ -33,7 +33,7 @@ class Conditions:
                 raise FitError(f"{name} is {value}; give {low:g} to {high:g} {unit}".rstrip())
 
     def acceleration_of(self, log: Log) -> int:
-        stated = log.settings.acceleration if log.settings else 0
+        stated = (log.settings or LEROBOT_SETTINGS).acceleration
         return stated if self.acceleration is None else self.acceleration
 
 

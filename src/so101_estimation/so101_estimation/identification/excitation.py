@@ -15,7 +15,7 @@ from so101_description.scene import Scene
 from so101_estimation.identification.screening import FitError
 
 RATE = 100.0  # [Hz] of the rows
-DEFAULT_SECONDS, LEAST_SECONDS, MOST_SECONDS = 70.0, 30.0, 110.0  # the way there and back is extra
+DEFAULT_SECONDS, LEAST_SECONDS, MOST_SECONDS = 90.0, 30.0, 110.0  # the way there and back is extra
 VALIDATION_SECONDS = 8.0
 
 # [rad] Wide in the joints that gravity loads, as that is what reveals zeros and payload.
@@ -57,7 +57,7 @@ def plan_excitation(
     budget = RATE * (seconds - VALIDATION_SECONDS)
     while True:
         here, turn = pieces[-1][-1], len(pieces) - 1
-        station = space.first(lambda _, at=here, n=turn: _station(rng, at, space.pose(rng), n))
+        station = space.first(lambda _, at=here, n=turn: _station(rng, space, at, n))
         if sum(map(len, pieces)) + len(station) > budget:
             break
         pieces.append(station)
@@ -77,6 +77,10 @@ class _FreeSpace:
     def pose(self, rng: Generator) -> Vector:
         return rng.uniform(self.lower, self.upper)
 
+    def compact_pose(self, rng: Generator) -> Vector:
+        poses = [self.pose(rng) for _ in range(12)]
+        return min(poses, key=lambda q: self._model.mass_matrix(q)[0, 0])
+
     def first(self, draw: Callable[..., Matrix]) -> Matrix:
         """The first stretch of goals from `draw(attempt)` that is free throughout."""
         for attempt in range(ATTEMPTS):
@@ -94,12 +98,18 @@ class _FreeSpace:
         return bool(clear and self._model.tool_position(q)[0] >= LEAST_REACH)
 
 
-def _station(rng: Generator, start: Vector, pose: Vector, turn: int) -> Matrix:
-    """Go to a pose, creeping at the end; hold; then step or swing about it."""
+def _station(rng: Generator, space: _FreeSpace, start: Vector, turn: int) -> Matrix:
+    """Go to a pose, creeping at the end; hold; then swing or step about it.
+
+    Steps come where the arm is drawn in. There they shake it least, and so show the servo's own
+    timing rather than the play and the flex of the structure.
+    """
+    swinging = turn % 2
+    pose = space.pose(rng) if swinging else space.compact_pose(rng)
     creep_speed = CREEP_SPEEDS[turn % len(CREEP_SPEEDS)] * np.sign(pose - start)
     creep = pose + (_times(1.0) - 1.0) * creep_speed
     move = _move(start, creep[0], MOVE_SPEEDS[(turn + turn // 4) % len(MOVE_SPEEDS)])
-    about = _swing(rng) if turn % 2 else _steps(rng)
+    about = _swing(rng) if swinging else _steps(rng)
     return np.vstack([move, creep, _hold(pose, 0.3), pose + about, _hold(pose, 0.2)])
 
 
@@ -112,9 +122,9 @@ def _steps(rng: Generator) -> Matrix:
 
 
 def _swing(rng: Generator) -> Matrix:
-    """A sine that rises from about 0.7 to 3 Hz, short of the structure's mode at 4 to 5."""
+    """A sine that rises from about 0.7 to 2 Hz, well short of the structure's mode at 4 to 5."""
     time = _times(2.5)
-    cycles = rng.uniform(0.8, 1.1, JOINT_COUNT) * (0.7 * time + 0.45 * time**2)
+    cycles = rng.uniform(0.8, 1.1, JOINT_COUNT) * (0.7 * time + 0.26 * time**2)
     size = 2 * STEP / (1.0 + 0.3 * time) * _fade(time, 0.2)
     return size * np.sin(2 * np.pi * cycles) * rng.choice([-1.0, 1.0], JOINT_COUNT)
 

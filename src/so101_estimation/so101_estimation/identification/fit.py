@@ -11,7 +11,7 @@ from so101_description.profile import Profile, ServoSettings, stock_profile
 from so101_estimation.identification.conditions import Conditions, shared_conditions, thinned
 from so101_estimation.identification.linear_start import linear_start
 from so101_estimation.identification.outcome import profile_from
-from so101_estimation.identification.refine import errors_at, refine
+from so101_estimation.identification.refine import FINELY, errors_at, refine
 from so101_estimation.identification.replay import FIT_SECTION, fingerprint, has_written_goals
 from so101_estimation.identification.samples import GRAVITY_ZEROS, Samples
 from so101_estimation.identification.screening import REMEDY, FitError, screen
@@ -66,6 +66,7 @@ def fit_profile(
     start[entries("kick")] = 0.0
     for name in ("stribeck", "stribeck_speed", "kick"):
         free[entries(name)] = False
+    free[entries("felt_inertia")[1:]] = False
     free[entries("offset")] = not all(has_written_goals(log) for log in logs)
     search = Search(samples, prior, refine(samples, prior, start, free, ~samples.held_out))
     ramps = [search.choose_ramps] if given.acceleration is None else []
@@ -85,17 +86,19 @@ def fit_profile(
         zeros[list(GRAVITY_ZEROS)] = x[ZEROS]
         samples.set_loads(zeros, x[PAYLOAD])
     prior.expect_no_load_speed(x)
-    search.solution = refine(samples, prior, x, search.solution.free, samples.block >= 0)
+    search.solution = refine(
+        samples, prior, x, search.solution.free, samples.block >= 0, FINELY, patience=1
+    )
     x = search.solution.x
     _check_explained(samples, x)
 
     found: list[int | None] = [None] * len(logs)
-    weights: Counter[int] = Counter()
     for piece, index in enumerate(origin):
         if ramps and search.ramp_shown[piece]:
             found[index] = samples.ramps[piece]
-        weights[samples.ramps[piece]] += len(pieces[piece])
-    settings = replace(settings, acceleration=weights.most_common(1)[0][0])
+    votes = Counter(ramp for ramp in found if ramp is not None)
+    usual = max([stated[0], *votes], key=lambda ramp: votes[ramp])  # a tie goes to the stated one
+    settings = replace(settings, acceleration=usual)
     if any(
         log.settings and ramp not in (None, log.settings.acceleration)
         for log, ramp in zip(logs, found, strict=True)

@@ -5,7 +5,7 @@ from scipy.ndimage import gaussian_filter1d, minimum_filter1d
 from scipy.optimize import lsq_linear
 
 from so101_description.joints import Vector
-from so101_description.simulation import GRID
+from so101_description.simulation import mean_setpoints
 from so101_estimation.identification.samples import Samples
 from so101_estimation.identification.unknowns import Prior, entries
 
@@ -31,10 +31,8 @@ def linear_start(samples: Samples, prior: Prior) -> Vector:
         rows = minimum_filter1d(sliding, 2 * round(width) + 1)
         if rows.sum() < 20:
             continue
-        integral, half = samples.integrals[joint], 0.5 * samples.period
-        grid, then = GRID * np.arange(len(integral)), samples.clock[:, None] - DEAD_TIMES
-        areas = np.interp(then + half, grid, integral) - np.interp(then - half, grid, integral)
-        gaps = areas / samples.period - position[:, None]
+        then = samples.clock[:, None] - DEAD_TIMES
+        gaps = mean_setpoints(samples.integrals[joint], then, samples.period) - position[:, None]
         terms, gaps = (gaussian_filter1d(side, width, axis=0)[rows] for side in (terms, gaps))
 
         lag, inertia, stiffness, friction, band, delay = (

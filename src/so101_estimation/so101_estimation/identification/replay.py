@@ -114,7 +114,7 @@ def replay(log: Log, profile: Profile, progress: Callable[[float], None] | None 
     model, parameters = ArmModel(profile.payload), parameter_rows(profile.joints)
     state, still = state_at_rest(first + to_model, goal[0], profile.joints), np.zeros(JOINT_COUNT)
     position = np.tile(state[POSITION], (len(log), 1))
-    clock = (log.time - log.time[0] + LEAD_IN).tolist()
+    clock = (log.time - log.time[0] + LEAD_IN - log.goal_delay).tolist()
     for row in range(1, len(log)):
         pieces = math.ceil((clock[row] - clock[row - 1]) / RIGID_BODY_PERIOD)
         span = (clock[row] - clock[row - 1]) / pieces

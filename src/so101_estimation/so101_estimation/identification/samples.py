@@ -1,6 +1,7 @@
 """Logs laid end to end as one table, from which any one joint can be simulated."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ from so101_estimation.logs import Log
 
 GRAVITY_ZEROS = (1, 2, 3)  # the joints whose zero tilts a mass: lift, elbow and wrist flex
 BLOCK = 2.5  # [s] errors are taken as independent between blocks of this length
+STRETCH = 20.0  # [s] over which errors are taken to be of one size
 HELD_OUT_EVERY = 4  # one block in this many is kept from the fit while models are compared
 SETTLING = 0.3  # [s] at a log's start, which answers goals that it does not hold
 
@@ -33,6 +35,7 @@ class Variants(NamedTuple):
     payload: Vector  # (k,) [kg]
     zeros: Matrix  # (k, 3) [rad] the corrections of GRAVITY_ZEROS
     offset: Vector  # (k,) [rad] by which the recorded goals lie below those that were written
+    felt_inertia: Vector  # (k,) the share of the links' inertia that the joint feels
 
 
 class Samples:
@@ -61,8 +64,15 @@ class Samples:
 
         self.set_ramps(ramps, capped=False)
         starts = GRID * np.cumsum([0, *self._lengths[:-1]])
-        self.clock = starts[self.log_index] + LEAD_IN + since_start
+        starts -= [log.goal_delay for log in logs]
+        self.clock = starts[self.log_index] + LEAD_IN + since_start  # on the goals' integrals
         self.block = (self.clock / BLOCK).astype(np.intp)
+        stretch = self.log_index * len(self.clock) + (since_start // STRETCH).astype(np.intp)
+        edges = [0, *(np.flatnonzero(np.diff(stretch)) + 1), len(stretch)]
+        self.stretches = [slice(*pair) for pair in pairwise(edges)]
+        # A real joint sticks and slips, out of step with any free-running simulation, which then
+        # scores best without static friction. So in every other block it restarts at each stop.
+        self._restart |= _comes_to_rest(self.motion) & (self.block % 2 == 0)[:, None]
         self.held_out = self.block % HELD_OUT_EVERY == 1
 
     def set_ramps(self, ramps: Sequence[int], capped: bool) -> None:
@@ -103,11 +113,16 @@ class Samples:
             self.clock,
             self.integrals[joint],
             load,
-            inertia,
+            inertia * variants.felt_inertia,
             np.column_stack([start, self.motion.velocity[:, joint]]),
             np.ascontiguousarray(self._restart[:, joint]),
         )
         return simulated + (variants.offset - self.motion.position[column])
+
+
+def _comes_to_rest(motion: Motion) -> Mask:
+    still = np.abs(motion.velocity) < 1e-9
+    return still & ~np.roll(still, 1, axis=0)
 
 
 def _raw(log: Log, kind: str) -> Matrix:

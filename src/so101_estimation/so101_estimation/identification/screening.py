@@ -49,7 +49,7 @@ def screen(logs: Sequence[Log], notes: list[str]) -> list[Mask]:
     if not moved.any():
         raise FitError(
             f"motionless: no joint moves more than {1000 * travel.max():.1f} mrad in {subject}, "
-            f"and a fit needs {1000 * LEAST_TRAVEL:.0f}; check that the unit is radians, or {REMEDY}"
+            f"and a fit needs {1000 * LEAST_TRAVEL:.0f}; check that it is in radians, or {REMEDY}"
         )
     return [
         log.has("goal") & log.has("position") & moved.any(axis=0) & [not fault for fault in of]
@@ -86,13 +86,12 @@ def _fault(log: Log, joint: int) -> str:
     period = typical_period(log.time)
     shifts = {min(round(delay / period), len(goal) // 2) for delay in (0.0, 0.06, 0.12, 0.2, 0.3)}
     following = max(_correlation(goal[: len(goal) - shift], position[shift:]) for shift in shifts)
-    if following < LEAST_FOLLOWING or np.ptp(position) < 0.5 * LEAST_TRAVEL:
-        if following < 0.8:
-            return (
-                f"ignores its goal: the goal ranges over {np.ptp(goal):.2f} rad and the position, "
-                f"over {np.ptp(position):.2f} rad, does not follow it; check that its torque was "
-                "on, that nothing blocked it, and that the columns are not swapped"
-            )
+    if following < (0.8 if np.ptp(position) < 0.5 * LEAST_TRAVEL else LEAST_FOLLOWING):
+        return (
+            f"ignores its goal: the goal ranges over {np.ptp(goal):.2f} rad and the position, "
+            f"over {np.ptp(position):.2f} rad, does not follow it; check that its torque was "
+            "on, that nothing blocked it, and that the columns are not swapped"
+        )
     ratio = position.std() / goal.std()
     if following > 0.8 and not 0.12 < ratio < 1.4:
         return (

@@ -1,16 +1,19 @@
 """Choosing what to fit: each addition must win on motion that was held out."""
 
 from dataclasses import dataclass, field
+from itertools import product
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
-from so101_description.joints import Mask, Vector
+from so101_description.joints import JOINT_COUNT, Mask, Vector
 from so101_estimation.identification.refine import Noise, Solution, errors_at, refine
 from so101_estimation.identification.samples import Samples
-from so101_estimation.identification.unknowns import PAYLOAD, ZEROS, Prior, entries
+from so101_estimation.identification.unknowns import PAYLOAD, ZEROS, Prior, acting_on, entries
 
 WORTHWHILE = 0.98  # a richer model must bring the held-out error under this fraction
-DECISIVE = 0.9  # or this one, if it changes what the other parameters mean
+CLEAR = 0.95  # or this one for the kick, which can also mimic a flexible mount
+DECISIVE = 0.9  # or this one for gravity's unknowns
 # Gravity's unknowns readily absorb other faults of the model, and a wrong zero moves the tool.
 SIGNIFICANT = 4.0  # standard deviations
 LEAST_PAYLOAD = 0.02  # [kg] printed links differ by about this much
@@ -18,13 +21,15 @@ LEAST_ZERO = np.radians(1.0)
 WIDEST_ZERO_SIGMA = np.radians(1.5)
 # Acceleration registers to try: off, LeRobot's, and reported or plausible factory values.
 RAMPS = (0, 254, 150, 100, 50, 25)
-RAMP_WORTHWHILE = 0.93  # of a log's error
+RAMP_WORTHWHILE = 0.95  # of a log's error
+RAMP_WINDOW = 0.4  # [s] errors slower than this are not the ramp's
 
 FRICTION_MODELS = {  # simplest first, with the unknowns that each leaves out
     "dry": ("load_friction", "stribeck", "stribeck_speed"),
     "dry + load": ("stribeck", "stribeck_speed"),
     "dry + load + Stribeck": (),
 }
+STRIBECK_SPEEDS, STRIBECK_SIZES = (0.008, 0.025, 0.08), (0.002, 0.005)  # [rad/s], [rad of gap]
 SERVO_MODELS = ("plain", "kick and speed cap")
 GRAVITY_MODELS = ("as in the URDF", "with payload or zeros")
 
@@ -56,13 +61,17 @@ class Search:
         for ramp in sorted({*RAMPS, *given}):
             samples.set_ramps([ramp] * len(given), samples.capped)
             # A ramp looks much like more lag, so the logs are also tried with that refitted.
-            refitted = refine(samples, self.prior, best.x, timing, samples.block >= 0, 1)
+            refitted = refine(
+                samples, self.prior, best.x, timing, samples.block >= 0, tolerance=1.0
+            )
             scores[ramp] = np.minimum(*(self._by_log(x) for x in (best.x, refitted.x)))
         ramps = []
         for index, ramp in enumerate(given):
-            other = min(scores, key=lambda candidate: scores[candidate][index])
-            better = scores[other][index] < RAMP_WORTHWHILE * scores[ramp][index]
-            ramps.append(other if better else ramp)
+            least = min(score[index] for score in scores.values())
+            tenable = (
+                one for one in (ramp, *RAMPS) if RAMP_WORTHWHILE * scores[one][index] <= least
+            )
+            ramps.append(next(tenable))
         self.ramp_shown = [
             max(scores[0][index], scores[254][index]) * RAMP_WORTHWHILE > scores[ramp][index]
             for index, ramp in enumerate(ramps)
@@ -83,27 +92,52 @@ class Search:
                 solution = self.refit(x, free)
             solutions.append(solution)
             scores.append(self._held_out(solution.x, noise))
-        self.solution = self._keep("servo", SERVO_MODELS, solutions, scores, DECISIVE)
+        self.solution = self._keep("servo", SERVO_MODELS, solutions, scores, CLEAR)
         self.samples.set_ramps(self.samples.ramps, capped=self.solution is solutions[1])
 
     def choose_friction(self) -> None:
-        solutions, noise, share = [], self._noise(), entries("load_friction")
-        for left_out in FRICTION_MODELS.values():
-            x, free = self.solution.x.copy(), self.solution.free.copy()
-            for name in FRICTION_MODELS["dry"]:
-                free[entries(name)] = name not in left_out
-            if "stribeck" in left_out:
-                x[entries("stribeck")] = 0.0
-            if "load_friction" in left_out:  # the same pull per gap, from the other terms
-                for name in ("damping", "inertia", "friction"):
-                    x[entries(name)] /= 1.0 - x[share]
-                x[share] = 0.0
-            same = np.array_equal(free, self.solution.free)
-            solutions.append(self.solution if same else self.refit(x, free))
+        noise = self._noise()
+        solutions = [self._friction_without(names, noise) for names in FRICTION_MODELS.values()]
         scores = [self._held_out(solution.x, noise) for solution in solutions]
         self.solution = self._keep(
             "friction", tuple(FRICTION_MODELS), solutions, scores, WORTHWHILE
         )
+
+    def _friction_without(self, left_out: tuple[str, ...], noise: dict[int, Noise]) -> Solution:
+        x, free, share = self.solution.x.copy(), self.solution.free.copy(), entries("load_friction")
+        for name in FRICTION_MODELS["dry"]:
+            free[entries(name)] = name not in left_out
+        if np.array_equal(free, self.solution.free):
+            return self.solution
+        x[entries("stribeck")] = 0.0
+        if "load_friction" in left_out:  # the same pull per gap, from the other terms
+            for name in ("damping", "inertia", "friction"):
+                x[entries(name)] /= 1.0 - x[share]
+            x[share] = 0.0
+        return self.refit(x, free) if left_out else self._with_stribeck(x, free, noise)
+
+    def _with_stribeck(self, x: Vector, free: Mask, noise: dict[int, Noise]) -> Solution:
+        """Sticking makes local minima, so each joint starts from the best point of a small grid.
+
+        Joints that end far from the others' speed get a second try from there.
+        """
+        training = self.samples.scored & ~self.samples.held_out[:, None]
+        friction, trials = entries("friction"), []
+        for speed, size in product(STRIBECK_SPEEDS, STRIBECK_SIZES):
+            trial = x.copy()
+            trial[entries("stribeck")], trial[entries("stribeck_speed")] = size, np.log(speed)
+            trial[friction] = np.maximum(x[friction] - size * speed / (speed + 0.1), 0.0)
+            trials.append(trial)
+        best = np.argmin([self._losses(trial, noise, training) for trial in trials], axis=0)
+        for joint, index in enumerate(best):
+            x[acting_on(joint)] = trials[index][acting_on(joint)]
+        first, speeds = self.refit(x, free), entries("stribeck_speed")
+        x, usual = first.x.copy(), np.median(first.x[speeds])
+        if np.abs(x[speeds] - usual).max() < np.log(2.0):
+            return first
+        x[speeds] = usual
+        both = [first, self.refit(x, free)]
+        return min(both, key=lambda one: self._losses(one.x, noise, training).sum())
 
     def choose_gravity(self, allowed: Mask) -> None:
         """Add those of the `allowed` payload and zero corrections that the data clearly shows."""
@@ -149,28 +183,29 @@ class Search:
         return solutions[index]
 
     def _noise(self) -> dict[int, Noise]:
-        samples = self.samples
-        return {
-            joint: Noise.of(
-                error[samples.scored[:, joint]], samples.block[samples.scored[:, joint]]
-            )
-            for joint, error in errors_at(samples, self.solution.x).items()
-        }
+        errors = errors_at(self.samples, self.solution.x)
+        return {joint: Noise.of(error, self.samples, joint) for joint, error in errors.items()}
 
     def _held_out(self, x: Vector, noise: dict[int, Noise]) -> float:
-        """RMS error [rad] on the held-out rows, with contacts and other outliers tamed."""
+        """The typical error [rad] on the held-out rows, weighted and tamed as in the fit."""
         rows = self.samples.scored & self.samples.held_out[:, None]
-        squares = np.concatenate(
-            [
-                noise[joint].size ** 2 * noise[joint].losses(error[rows[:, joint]])
-                for joint, error in errors_at(self.samples, x).items()
-            ]
-        )
-        return float(np.sqrt(squares.sum() / max(len(squares), 1)))
+        weight = sum(np.sum(one.size[rows[:, joint]] ** -2.0) for joint, one in noise.items())
+        return float(np.sqrt(self._losses(x, noise, rows).sum() / max(weight, 1.0)))
+
+    def _losses(self, x: Vector, noise: dict[int, Noise], rows: Mask) -> Vector:
+        """Each joint's loss, summed over its column of `rows`."""
+        losses = np.zeros(JOINT_COUNT)
+        for joint, error in errors_at(self.samples, x).items():
+            losses[joint] = noise[joint].losses(error)[rows[:, joint]].sum()
+        return losses
 
     def _by_log(self, x: Vector) -> Vector:
-        """Each log's RMS error, not tamed: a ramp may show in only the fastest few seconds."""
+        """Each log's RMS error without its slow part, which friction and contacts would rule.
+
+        It is not tamed, as a ramp may show in only the fastest few seconds.
+        """
         samples = self.samples
-        errors = errors_at(samples, x).items()
-        squares = sum(error**2 * samples.scored[:, joint] for joint, error in errors)
+        width, squares = round(RAMP_WINDOW / samples.period), np.zeros(len(samples.clock))
+        for joint, error in errors_at(samples, x).items():
+            squares += (error - uniform_filter1d(error, width)) ** 2 * samples.scored[:, joint]
         return np.sqrt(np.bincount(samples.log_index, squares) / np.bincount(samples.log_index))

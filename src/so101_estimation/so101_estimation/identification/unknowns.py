@@ -26,20 +26,23 @@ class Unknown(NamedTuple):
 
 # At P = 16. The spreads are judged from the published ranges and from one real arm.
 PER_JOINT = {
-    "stiffness": Unknown(0.4, 0.1, math.log(0.2), math.log(400.0), 0.02),  # its logarithm
-    "damping": Unknown(0.03, 0.015, 0.01, 0.4, 0.001),
-    "inertia": Unknown(0.001, 0.0005, 1e-4, 0.01, 5e-5),
-    "dead_time": Unknown(0.012, 0.004, 0.0, 0.2, 0.001),
-    "dead_band": Unknown(0.007, 0.004, 0.0, 0.045, 3e-4),
-    "friction": Unknown(0.012, 0.006, 0.0, 0.08, 3e-4),
-    "load_friction": Unknown(0.15, 0.08, 0.0, 0.7, 0.01),
-    "stribeck": Unknown(0.005, 0.003, 0.0, 0.04, 3e-4),
-    "stribeck_speed": Unknown(0.7, 0.3, math.log(0.01), math.log(0.3), 0.1),  # its logarithm
-    "torque_limit": Unknown(0.06, 0.02, 0.15, 1.0, 0.005),
+    "stiffness": Unknown(0.4, 0.07, math.log(0.2), math.log(400.0), 0.04),  # its logarithm
+    "damping": Unknown(0.03, 0.015, 0.01, 0.4, 0.003),
+    "inertia": Unknown(0.001, 0.0005, 1e-4, 0.01, 1.5e-4),
+    "dead_time": Unknown(0.012, 0.004, 0.0, 0.2, 0.0025),
+    "dead_band": Unknown(0.007, 0.004, 0.0, 0.045, 8e-4),
+    "friction": Unknown(0.012, 0.006, 0.0, 0.08, 8e-4),
+    "load_friction": Unknown(0.15, 0.04, 0.0, 0.7, 0.025),
+    "stribeck": Unknown(0.005, 0.003, 0.0, 0.04, 7e-4),
+    "stribeck_speed": Unknown(1.0, 0.7, math.log(0.004), math.log(0.3), 0.35),  # its logarithm
+    "torque_limit": Unknown(0.06, 0.02, 0.15, 1.0, 0.02),
     # Never zero when it is fitted, as a kick of zero stands for the plain servo, with no cap.
-    "kick": Unknown(0.015, 0.003, 0.001, 0.2, 0.001),
+    "kick": Unknown(0.015, 0.003, 0.001, 0.2, 0.003),
     # Recorders that truncate to ticks log a goal up to a tick above the one that they wrote.
     "offset": Unknown(0.001, 0.0005, -0.004, 0.004, 2e-4),
+    # The logarithm of the share of the links' inertia that the joint feels. It is fitted for
+    # shoulder_pan alone, and not kept: play and a twisting mount would pass for stiffness there.
+    "felt_inertia": Unknown(0.0, 0.3, -1.5, 1.5, 0.1),
 }
 PAYLOAD_UNKNOWN = Unknown(0.1, 0.0, -0.1, 0.6, 0.003)  # negative: the links are lighter
 ZERO_UNKNOWN = Unknown(0.1, 0.0, -0.5, 0.5, 0.01)
@@ -72,8 +75,10 @@ def to_variants(rows: Matrix) -> Variants:
         parameters[:, NAMES.index(name)] = np.exp(parameters[:, NAMES.index(name)])
     for name in RATIOS:
         parameters[:, NAMES.index(name)] *= parameters[:, NAMES.index("stiffness")]
-    own = len(NAMES)
-    return Variants(parameters, rows[:, own], rows[:, own + 1 :], rows[:, NAMES.index("offset")])
+    own, offset, felt = len(NAMES), NAMES.index("offset"), NAMES.index("felt_inertia")
+    return Variants(
+        parameters, rows[:, own], rows[:, own + 1 :], rows[:, offset], np.exp(rows[:, felt])
+    )
 
 
 class Prior:
@@ -83,13 +88,13 @@ class Prior:
         values = dict(zip(PARAMETER_NAMES, parameter_rows(stock.joints).T, strict=True))
         values |= {name: values[name] / stock.joints.stiffness for name in RATIOS}
         values |= {name: np.log(values[name]) for name in LOGARITHMS}
-        values["offset"] = np.zeros(JOINT_COUNT)
+        values["offset"] = values["felt_inertia"] = np.zeros(JOINT_COUNT)
         values["load_friction"] = np.full(JOINT_COUNT, TYPICAL_LOAD_FRICTION)
         values["kick"] = np.full(JOINT_COUNT, KICK_PER_D * stock.settings.d / stock.settings.p)
         joints = stock.joints
         self._no_load_speed = (joints.torque_limit - joints.friction) / joints.damping
         zeros = stock.zero_correction[list(GRAVITY_ZEROS)]
-        self.mean = np.concatenate([*values.values(), [stock.payload], zeros])
+        self.mean = np.concatenate([*(values[name] for name in NAMES), [stock.payload], zeros])
 
         table = np.array([*PER_JOINT.values(), PAYLOAD_UNKNOWN, *[ZERO_UNKNOWN] * len(ZEROS)])
         table[[NAMES.index(name) for name in RATIOS]] *= STOCK_P / stock.settings.p
