@@ -84,6 +84,10 @@ class Director:
         """Whether any joint still follows `target`."""
         return any(part.target is target for part in self._parts)
 
+    def joints_of(self, target: Target | None) -> Mask:
+        """The joints that still follow `target`."""
+        return np.any([part.joints & (part.target is target) for part in self._parts], axis=0)
+
     def _add(self, new: _Part) -> None:
         others = [part._replace(joints=part.joints & ~new.joints) for part in self._parts]
         self._parts = [part for part in others if part.joints.any()] + [new]

@@ -108,6 +108,7 @@ def hardware(arguments: Arguments, role: str = "follower") -> list[Action]:
         "seed": arguments.sim_seed,
         "start": arguments.sim_start,
         "viewer": arguments.sim_viewer,
+        "leader": role == "leader",
     }
     vital = {"sigterm_timeout": PARKING_TIME, "on_exit": _end_launch}
     nodes = [node(arguments, "so101_hardware", "hardware_node", driver, **vital)]
@@ -128,7 +129,7 @@ def description(arguments: Arguments) -> list[Action]:
 def control(arguments: Arguments) -> list[Action]:
     """The controller nodes, and ros2_control around them."""
     common = {"use_ros2_control": arguments.use_ros2_control, "scene": arguments.scene}
-    common["frame_prefix"] = arguments.prefix
+    common |= {"frame_prefix": arguments.prefix, "stream_delay": arguments.stream_delay}
     laws = {"controller": arguments.controller} | {law: law for law in arguments.spare_laws}
     nodes = [
         node(

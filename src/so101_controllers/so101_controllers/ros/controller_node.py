@@ -27,7 +27,7 @@ from so101_estimation.estimate import Estimate
 # Each is called once with the new node, to add subscriptions, parameters or observers.
 EXTENSIONS: tuple[Callable[["ControllerNode"], object], ...] = (
     inputs.take_trajectories,
-    inputs.take_streams,
+    inputs.StreamInput,
     Touch,
 )
 

@@ -8,11 +8,13 @@ from trajectory_msgs.msg import JointTrajectory
 
 from so101_controllers.ros.trajectories import to_waypoints
 from so101_controllers.sampled_target import SampledTarget
-from so101_controllers.targets import HoldTarget
+from so101_controllers.streams import LONGEST_DELAY, Stream
+from so101_controllers.streams.following import Following
 from so101_controllers.waypoints import through, within_range
-from so101_description.joints import JOINT_COUNT, JOINT_NAMES
+from so101_description.joints import ARM, JOINT_COUNT, JOINT_NAMES, JointLimits
 from so101_description.ros import qos
 from so101_description.ros.messages import by_joint, seconds
+from so101_estimation.estimate import Estimate
 
 if TYPE_CHECKING:
     from so101_controllers.ros.controller_node import ControllerNode
@@ -38,14 +40,48 @@ def take_trajectories(node: "ControllerNode") -> None:
     node.listen(JointTrajectory, "~/joint_trajectory", follow)
 
 
-def take_streams(node: "ControllerNode") -> None:
-    """`~/joint_stream`: single positions, such as a leader arm's. Each is blended into."""
+class StreamInput:
+    """`~/joint_stream`: single positions, such as a leader arm's, followed as a `Stream`.
 
-    def follow(message: JointState) -> None:
-        now = node.time_for_target()
+    A message's stamp, if it has one, says when its positions were true.
+    """
+
+    def __init__(self, node: "ControllerNode") -> None:
+        self._node = node
+        self._target: Following | None = None
+        self._delay = node.parameter(
+            "stream_delay",
+            0.0,
+            "[s] to trail joint_stream by; 0 predicts",
+            within=(0, LONGEST_DELAY),
+        )
+        at_rest = np.zeros(JOINT_COUNT)
+        Stream(0.0, at_rest, JointLimits(at_rest, at_rest))  # compiles now, not in the loop
+        node.observers.append(self._adapt)
+        node.listen(JointState, "~/joint_stream", self._follow, qos.LATEST)
+
+    def _follow(self, message: JointState) -> None:
+        node, director = self._node, self._node.director
+        now, limits = node.time_for_target(), node.link.settings.limits
         position = by_joint(message.name, message.position, absent=0.0)
         joints = np.isin(JOINT_NAMES, message.name)
-        position = within_range(position[None], joints, node.link.settings.limits)[0]
-        node.director.follow(HoldTarget(position), now, joints)
+        position = within_range(position[None], joints, limits)[0]
+        if self._target is None or (joints & ~director.joints_of(self._target)).any():
+            self._stop_easing()
+            stream = Stream(now, director.sample(now), limits, self._delay)
+            kept = director.joints_of(self._target)
+            self._target = Following(stream, node.controller)
+            director.follow(self._target, now, joints | kept, origin=0.0)
+        stamp = seconds(message.header.stamp)
+        sample = np.where(joints, position, np.nan)
+        self._target.stream.push(now, sample, node.link.arm_time(stamp) if stamp else None)
 
-    node.listen(JointState, "~/joint_stream", follow, qos.LATEST)
+    def _adapt(self, estimate: Estimate) -> None:
+        if self._target is not None and self._node.director.joints_of(self._target)[ARM].all():
+            self._target.adapt(estimate, estimate.time)
+        else:  # easing would also slow the joints that follow something else
+            self._stop_easing()
+
+    def _stop_easing(self) -> None:
+        if self._target is not None:
+            self._target.close()

@@ -1,6 +1,7 @@
 """A stream, fitted to the law that follows it."""
 
 import math
+from collections import deque
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from so101_controllers.controller import Controller
 from so101_controllers.streams.stream import Stream
 from so101_controllers.targets import Setpoint
 from so101_description.joints import ARM, TICK, Vector
+from so101_description.reading import Reading
 from so101_estimation.estimate import Estimate
 
 # Each sample of a slow stream is a large surprise, and making up for it at once would jolt the arm.
@@ -21,7 +23,7 @@ LARGE_ERROR = 0.12  # [rad] beyond this the limit gives way, so that it cannot s
 
 
 class Following:
-    """The target that a law is given. Call `adapt` every cycle, before pushing; `close` at the end.
+    """The target that a law is given. Call `adapt` every cycle, and `close` at the end.
 
     `direct` gets each sample as it is, until the next, as LeRobot's own follower would write it.
     """
@@ -29,8 +31,7 @@ class Following:
     def __init__(self, stream: Stream, controller: Controller, duration: float = math.inf) -> None:
         self.stream, self.duration, self._controller = stream, duration, controller
         self._gap_rate = math.inf
-        self._before: Vector | None = None  # the reading before the latest
-        self._latest: Vector | None = None
+        self._readings: deque[Reading] = deque(maxlen=2)
 
     def sample(self, time: float) -> Setpoint:
         if self._controller.name == "direct":
@@ -41,7 +42,7 @@ class Following:
         """Tell the stream how far ahead the law acts, and ease the law if samples are few."""
         stream, controller = self.stream, self._controller
         stream.lead = float(estimate.lead.mean())
-        self._before, self._latest = self._latest, estimate.reading.position
+        self._readings.append(estimate.reading)
         is_slow = stream.interval > FAST_INTERVAL and stream.is_sampled(time)
         if not is_slow or controller.name == "direct" or controller.law.force_budget is not None:
             stream.acceleration[ARM] = math.inf
@@ -59,13 +60,14 @@ class Following:
             self._controller.easing = None
 
     def _ease(self, goal: Vector, time: float) -> Vector:
-        if self._before is None:
-            return goal
         estimate, period = self._controller.estimate, self._controller.context.period
+        earlier = [reading for reading in self._readings if reading.time < estimate.time]
+        if not earlier:
+            return goal
         error = np.abs(self.stream.sample(time).position - estimate.position)[ARM]
         step = TICK * max(math.floor(self._gap_rate * period / TICK), 1)
         step *= np.maximum(error / LARGE_ERROR, 1.0) ** 2
-        same_gap = (estimate.reading.goal + estimate.reading.position - self._before)[ARM]
+        same_gap = (estimate.reading.goal + estimate.reading.position - earlier[-1].position)[ARM]
         eased = goal.copy()
         eased[ARM] = np.minimum(np.maximum(goal[ARM], same_gap - step), same_gap + step)
         return eased

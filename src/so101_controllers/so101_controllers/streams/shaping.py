@@ -13,7 +13,7 @@ from so101_description.joints import JOINT_COUNT, JointLimits, Matrix, Vector
 STEP = 0.004  # [s] of constant jerk
 BLOCK = 40  # steps that are worked out at a time
 KEPT = 250  # steps before the latest change that can still be sampled
-SETTLED = 1e-6  # [rad], [rad/s] and [rad/s²]
+SETTLED = np.array([[1e-4], [1e-3], [1e-2]])  # [rad], [rad/s] and [rad/s²] from rest
 # Position, speed and acceleration gains per unit of bandwidth: a Bessel filter's, so that the
 # motion hardly overshoots a step.
 _GAINS = (0.41, 1.0, 2.43)
@@ -79,7 +79,8 @@ class Shaper:
             began = self._end
             reference, pace = self._reference(began + STEP * np.arange(BLOCK))
             block = _chase(self._states[-1], reference, *pace, self._lower, self._upper)
-            if began >= self._still_after and np.abs(block[-1] - reference[:, -1]).max() < SETTLED:
+            is_there = (np.abs(block[-1] - reference[:, -1]) < SETTLED).all()
+            if is_there and began >= self._still_after:
                 block[-1], self._at_rest = reference[:, -1], True
             self._states = np.concatenate([self._states, block])
 

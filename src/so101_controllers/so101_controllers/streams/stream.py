@@ -25,6 +25,7 @@ GRACE = 0.06  # [s] that a sample may be overdue before the stream counts as sto
 CROSSFADE = 0.3  # [s] at most, from one chunk to the next
 LEAP_SPEED = 8.0  # [rad/s] no hand is this fast: such a change is a new place, not a motion
 SPEED_MEMORY = 10.0  # [s] over which the source's top speed is forgotten
+STILL_TIME = 0.025  # [s] a joint whose samples repeat for this long has stopped
 NEAR = 0.03  # [rad] within this of its samples, a joint has caught up
 
 QUICKNESS = 1.6  # bandwidth times interval: a surprise is made up for in about one interval
@@ -69,12 +70,14 @@ class Stream:
         self._range = JointLimits(
             np.minimum(limits.lower, start.position), np.maximum(limits.upper, start.position)
         )
-        self._last, self._stamp = start.position, -math.inf  # the latest sample or chunk's end
+        self._last = start.position  # the latest sample, or the chunk's last row
+        self._stamp = -math.inf  # the latest sample's
         self._live_until = -math.inf  # after this, the reference is `_last`
         self._gaps: deque[float] = deque(maxlen=9)
         self._forecast, self._foreseen = Forecast(), -math.inf
         self._chunk: tuple[float, SampledTarget] | None = None
         self._still = np.ones(JOINT_COUNT, np.bool_)
+        self._changed_at = np.full(JOINT_COUNT, -math.inf)
         self._behind = np.ones(JOINT_COUNT, np.bool_)
         self._shaper = Shaper(time, start, self._range, self._reference)
         self._shaper.sample(time)  # these compile now, not in the loop
@@ -108,21 +111,22 @@ class Stream:
         """Whether every joint has reached the source, and follows it at full speed."""
         return not self._behind.any()
 
-    def push(self, now: float, position: ArrayLike, stamp: float | None = None) -> None:
-        """Take a sample [rad] that arrives `now`. A joint that is NaN keeps its last sample.
+    def push(
+        self, now: float, position: ArrayLike, stamp: float | None = None, waited: float = 0.0
+    ) -> None:
+        """Take a sample [rad] that came `waited` [s] ago. A joint that is NaN keeps its last one.
 
         `stamp` is when the sample was true, if that is known; one that has been overtaken is
         dropped. Without it, samples are taken to be meant at an even pace.
         """
         position = self._checked(position, ndim=1, held=self.asked(now))
-        if stamp is None:
-            stamp = self._evened(now)
+        if stamp is None:  # the latest to come is the newest, even in a burst
+            stamp = max(self._evened(now - waited), self._stamp + 1e-6)
         elif not math.isfinite(stamp):
             raise StreamError(f"a sample's time is {stamp}; give a finite time, or none")
-        stamp = min(stamp, now)
-        if self._chunk is None and stamp <= self._stamp:
+        elif (stamp := min(stamp, now)) <= self._stamp:
             return
-        self._shaper.sample(now + self.lead)  # on the old reference
+        self._shaper.sample(now + self.lead)  # works the motion out on the old reference
         gap = stamp - self._stamp
         if self._chunk is not None or gap > LONGEST_INTERVAL:
             self._begin_anew()
@@ -137,7 +141,9 @@ class Stream:
             self._behind = self._behind | leapt
         if stamp - self._foreseen >= SHORTEST_INTERVAL or leapt.any():
             self._forecast.add(stamp, position, leapt)
-            self._still, self._foreseen = leapt | (position == self._last), stamp
+            self._foreseen = stamp
+        self._changed_at = np.where(position == self._last, self._changed_at, stamp)
+        self._still = leapt | (stamp - self._changed_at >= STILL_TIME)
         self._last, self._stamp = position, stamp
         overdue = now + self.interval + GRACE + self.lead
         if now - stamp > LONGEST_INTERVAL:  # too old to say where the source is now
@@ -187,10 +193,10 @@ class Stream:
         rows = as_rows(values, ndim)
         return np.clip(np.where(np.isnan(rows), held, rows), *self._range)
 
-    def _evened(self, now: float) -> float:
+    def _evened(self, came: float) -> float:
         """Midway between arrival and the beat: either the source or its way here may jitter."""
-        late = now - self._stamp - self.interval
-        return now - 0.5 * late if 0.0 < late < self.interval and len(self._gaps) > 2 else now
+        late = came - self._stamp - self.interval
+        return came - 0.5 * late if 0.0 < late < self.interval and len(self._gaps) > 2 else came
 
     def _begin_anew(self) -> None:
         self._chunk, self._behind = None, np.ones(JOINT_COUNT, np.bool_)
@@ -216,7 +222,6 @@ class Stream:
         elif live.any():
             bandwidth = min(QUICKNESS / self.interval, BANDWIDTH)
             when = np.maximum(times[live] - self.delay, self._forecast.since)
-            # A joint whose sample repeats has stopped, whatever it did before.
             stopped = self._still & (when >= self._foreseen)[:, None]
             curve[:, live] = np.where(stopped, curve[:, live], self._forecast.at(when))
         inside = np.clip(curve[0], *self._range)
@@ -224,7 +229,7 @@ class Stream:
         curve[0] = inside
         gentle = self._behind | ~live[:, None]
         return curve, Pace(
-            np.where(gentle, min(GENTLE_BANDWIDTH, bandwidth), bandwidth),
+            np.where(gentle, GENTLE_BANDWIDTH, bandwidth),
             np.where(gentle, GENTLE_SPEED, SPEED),
             np.minimum(np.where(gentle, GENTLE_ACCELERATION, ACCELERATION), self.acceleration),
         )

@@ -6,10 +6,12 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 from sensor_msgs.msg import JointState
 
 from so101_description.errors import So101Error
-from so101_description.poses import NAMED_POSES
+from so101_description.joints import Vector
+from so101_description.poses import NAMED_POSES, named_pose
 from so101_description.profile_file import load_profile
 from so101_description.ros import qos
 from so101_description.ros.messages import joint_state
@@ -19,6 +21,9 @@ from so101_hardware import virtual
 from so101_hardware.calibration import load_calibration
 from so101_hardware.serial_port import users_of
 from so101_hardware.virtual.watching import show
+
+WAVE_SIZE = np.array([0.5, 0.2, 0.2, 0.3, 0.6, 0.15])  # [rad] of a virtual leader's joints
+WAVE_FREQUENCY = np.array([0.15, 0.23, 0.19, 0.27, 0.13, 0.31])  # [Hz]
 
 
 class MujocoNode(So101Node):
@@ -60,6 +65,9 @@ class MujocoNode(So101Node):
         calibration = declare("calibration", "", "The LeRobot file or id that it is built to match")
         profile = declare("profile", "", "A profile, of which it takes only the supply voltage")
         scene = declare("scene", "", "A scene file with a table and obstacles. Empty: neither")
+        if declare("leader", False, "Be a leader arm, which a hand waves about the pose `ready`"):
+            ranges = load_calibration(calibration, "leader") if calibration else None
+            return virtual.virtual_leader(_wave, ranges)
         true = virtual.random_profile(seed) if name == "random" else virtual.default_profile()
         if profile:
             true = replace(true, voltage=load_profile(profile).voltage)
@@ -82,6 +90,10 @@ class MujocoNode(So101Node):
         truth = self._arm.truth()
         stamp = self.now() - (time.monotonic() - self._server.epoch - truth.time)
         self._truth.publish(joint_state(stamp, truth.position, truth.velocity, truth.drive))
+
+
+def _wave(time: float) -> Vector:
+    return named_pose("ready") + WAVE_SIZE * np.sin(2 * np.pi * WAVE_FREQUENCY * time)
 
 
 def main() -> None:
