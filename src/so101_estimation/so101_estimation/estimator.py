@@ -41,7 +41,7 @@ class Estimator:
         self, profile: Profile, limits: JointLimits | None = None, noise: Noise | None = None
     ) -> None:
         self.noise = noise or Noise()
-        self.touching = False
+        self.touching = self._touched = False
         self._profile = profile
         self._model = ArmModel()
         unlimited = np.full(JOINT_COUNT, np.inf)
@@ -76,6 +76,9 @@ class Estimator:
         torque = self._model.inverse_dynamics(midway, velocity, self._terms[kernel.ACCELERATION])
         kernel.set_rigid_body(self._terms, self._model.mass_matrix(midway), torque, jacobian)
         x, covariance, terms, history = self._x, self._covariance, self._terms, self._history
+        if self._touched and not self.touching:  # or the next law would keep that force up
+            self._blocks[DISTURBANCE] = 0.0
+        self._touched = self.touching
         noise = np.array(self.noise.in_contact() if self.touching else self.noise)
         add_noise(x, covariance, self._bounds, self._limits, self._misfit, noise, span)
         kernel.predict(x, covariance, terms, history, reading.time - span, max(span, 1e-9))
