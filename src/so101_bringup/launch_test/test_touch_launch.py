@@ -18,7 +18,7 @@ MODEL = ArmModel()
 @launch_pytest.fixture(scope="module")
 def graph(describe, tmp_path_factory):
     scene = tmp_path_factory.mktemp("touch") / "table.yaml"
-    scene.write_text("table_height: 0.0\n")
+    scene.write_text("table: 0.0\n")
     return describe("arm", scene=scene, use_planner=False)
 
 

@@ -84,7 +84,7 @@ def test_the_stiffness_limit_is_where_a_frictionless_joint_starts_to_ring(factor
     for _ in range(30_000):
         v -= step * (damping * v + kp * q[-1] + (stiffness - kp) * q[-201]) / inertia
         q.append(q[-1] + step * v)
-    assert (max(map(abs, q[-3000:])) < 0.01) is stable
+    assert (max(map(abs, q[-3000:])) < 0.01) == stable
 
 
 def test_a_slower_or_less_damped_arm_has_a_smaller_range():

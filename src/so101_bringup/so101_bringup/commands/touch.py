@@ -56,7 +56,7 @@ def command(
             points.append([*touch.point[:2], clearance.lowest_point(touch.joints)])
             say("Touched ({:.3f}, {:.3f}) m at z = {:.4f} m".format(*points[-1]))
         session.result = result = _table(np.array(points))
-    text = f"table_height: {result['table_height']:.4f} m"
+    text = f"table: {result['table_height']:.4f} m"
     if result["tilt_deg"] is not None:
         text += f", tilted by {result['tilt_deg']:.1f}°"
     emit(result, text + (" (virtual arm)" if port is None else ""), as_json)

@@ -9,6 +9,7 @@ from so101_controllers.laws.base import gain
 from so101_controllers.touch.compliant import share_within
 from so101_controllers.touch.stability import require_stable
 from so101_controllers.touch.tool_spring import AXES, Spring, Tool, ToolGains, ToolLaw, per_axis
+from so101_description.joints import ARM
 from so101_estimation.estimate import Estimate
 
 INNER_STIFFNESS, INNER_SHARE = 250.0, 0.6  # [N/m] that makes the tool follow; of the most stable
@@ -25,7 +26,9 @@ class AdmittanceGains(ToolGains):
     damping_y: float = gain(80.0, 1.0, 2000.0, "[N s/m] Along y")
     damping_z: float = gain(80.0, 1.0, 2000.0, "[N s/m] Along z")
     mass: float = gain(1.0, 0.0, 50.0, "[kg]")
-    threshold: float = gain(0.5, 0.1, 10.0, "[N] A net force under this moves nothing")
+    threshold: float = gain(
+        0.5, 0.1, 10.0, "[N] A net force under this moves nothing; at rest, twice"
+    )
 
 
 class Admittance(ToolLaw):
@@ -59,7 +62,9 @@ class Admittance(ToolLaw):
         gains, period, inner = self.gains, self.context.period, self._inner_stiffness
         pull = per_axis(gains, "stiffness") * tool.error
         net = self.felt_force(estimate) @ tool.axes + pull * share_within(pull, gains.max_force)
-        net *= 1.0 - share_within(net, gains.threshold)
+        # At rest the estimate is whatever friction last hid, and must not set the arm hunting.
+        resting = 1.0 - float(np.abs(self._friction.sliding[ARM]).max())
+        net *= 1.0 - share_within(net, gains.threshold * (1.0 + resting))
         momentum = gains.mass * self._rate + period * net
         self._rate = momentum / (gains.mass + period * per_axis(gains, "damping"))
         self._rate *= share_within(self._rate, TOP_SPEED)

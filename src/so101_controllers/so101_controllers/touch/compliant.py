@@ -12,7 +12,7 @@ from so101_controllers.laws.base import Gains, Law, LawContext, gain
 from so101_controllers.laws.torque import Tracking
 from so101_controllers.targets import Setpoint, Target
 from so101_controllers.touch.friction import FrictionHelp
-from so101_controllers.touch.sensing import felt_force
+from so101_controllers.touch.sensing import carried_mass, felt_force
 from so101_description.joints import GRIPPER, JOINT_COUNT, Vector
 from so101_description.model import GRAVITY
 from so101_estimation.estimate import Estimate
@@ -25,7 +25,7 @@ BUDGET_FACTOR, BUDGET_MARGIN = 1.4, 2.0  # -, [N]
 class CompliantGains(Gains):
     max_force: float = gain(15.0, 0.5, 30.0, "[N] The most that the tool presses with")
     friction: float = gain(0.75, 0.0, 0.9, "The share of friction met in a joint that is pushed")
-    payload: float = gain(0.0, 0.0, 0.5, "[kg] Carried, beyond what the estimator has learnt")
+    payload: float = gain(0.0, 0.0, 0.5, "[kg] Carried at the tool, beyond the profile's")
 
 
 class Effort(NamedTuple):
@@ -78,7 +78,8 @@ class CompliantLaw(Law):
         unbalanced = torque + self.felt_force(estimate) @ estimate.jacobian[:3]
         way = self._friction.way(estimate, velocity, unbalanced, self.gains.friction)
         torque = torque + motion_torque(self.context, estimate, motion)
-        torque += self.gains.payload * GRAVITY * estimate.jacobian[2]
+        carried = carried_mass(estimate, self.context.profile, self.gains.payload)
+        torque += (carried - estimate.payload) * GRAVITY * estimate.jacobian[2]
         drive = with_friction(estimate, torque, velocity, way)
         return goal_for(self.context, estimate, drive, velocity)
 

@@ -5,7 +5,6 @@ import math
 from so101_description.joints import Vector
 from so101_estimation.estimate import Estimate
 
-RUN_UP = 0.004  # [m] before the joints slide, and the estimated force means anything
 BASELINE_TRAVEL = 0.02  # [m] over which the model's own error is learnt and taken off
 
 
