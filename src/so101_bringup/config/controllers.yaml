@@ -11,6 +11,9 @@
   ros__parameters:
     type: joint_state_broadcaster/JointStateBroadcaster
     update_rate: 100
+    # Named, or it would also claim the goal controller's states and keep that from switching.
+    joints: [shoulder_pan, shoulder_lift, elbow_flex, wrist_flex, wrist_roll, gripper]
+    interfaces: [position, velocity, effort]
     publish_dynamic_joint_states: false
 
 /**/goal_controller:

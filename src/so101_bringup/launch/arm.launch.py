@@ -1,6 +1,7 @@
 """One arm, simulated unless hardware_type:=real."""
 
 from launch import LaunchDescription
+
 from so101_bringup.ros.launching import AWAY_FROM_THE_ARM, hardware, launch_description
 
 

@@ -1,8 +1,8 @@
 """The model alone, posed by sliders. No port is opened."""
 
 from ament_index_python import get_packages_with_prefixes
-
 from launch import Action, LaunchDescription
+
 from so101_bringup.ros.arguments import Arguments
 from so101_bringup.ros.launching import description, launch_description, node, rviz
 

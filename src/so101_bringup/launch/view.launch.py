@@ -1,6 +1,7 @@
 """RViz on an arm that is already running."""
 
 from launch import LaunchDescription
+
 from so101_bringup.ros.launching import launch_description, view
 
 

@@ -3,25 +3,23 @@
 import os
 from contextlib import ExitStack
 
+import launch
 import launch_pytest
 import pytest
-import rclpy
 from ament_index_python import get_package_share_path
 
-import launch
 from so101_bringup.ros.operator import Operator
-from so101_bringup.ros.processes import Process, fresh_domain
+from so101_bringup.ros.probe import own_domain
+from so101_bringup.ros.processes import Process
 
 
 @pytest.fixture(scope="module", autouse=True)
 def ros(tmp_path_factory):
     """Each file of tests has a ROS domain of its own."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("ROS_DOMAIN_ID", fresh_domain())
         patch.setenv("ROS_HOME", os.fspath(tmp_path_factory.mktemp("ros")))
-        rclpy.init()
-        yield
-        rclpy.shutdown()
+        with own_domain():
+            yield
 
 
 @pytest.fixture(scope="module")

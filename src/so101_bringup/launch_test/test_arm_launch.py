@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 from action_msgs.msg import GoalStatus
 from rclpy.time import Time
+from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from tf2_ros import Buffer, TransformListener
+from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from so101_bringup.ros.operator import CHAIN
 from so101_controllers.ros.trajectories import to_trajectory
@@ -15,7 +17,9 @@ from so101_description.frames import pose_from_xyzw
 from so101_description.joints import ARM, GRIPPER, TOOL_FRAME
 from so101_description.model import ArmModel
 from so101_description.poses import named_pose
-from so101_description.ros.hardware_link import GOALS
+from so101_description.ros.hardware_link import COMMANDS, GOALS
+from so101_description.ros.messages import to_duration
+from so101_description.ros.qos import LATEST
 
 READY = named_pose("ready")
 ASIDE = READY + np.array([0.6, 0.4, -0.4, -0.5, 0.7, 0.0])
@@ -24,7 +28,7 @@ STOCK = ("stock_trajectory_controller", "stock_gripper_controller")
 
 @launch_pytest.fixture(scope="module")
 def graph(describe):
-    return describe("arm", spare_controllers="pid", use_planner=False)
+    return describe("arm", spare_controllers="pid", use_planner=False, use_estimator=False)
 
 
 pytestmark = pytest.mark.launch(fixture=graph)
@@ -149,13 +153,20 @@ def test_the_command_line_switches_to_a_forward_command_that_stays_the_same(read
     user.sleep(1.0)
     user.wait_for_state("active")
     assert np.allclose(user.series(GOALS).position[-1], command, atol=0.001)
-
-    command[2] = np.nan
-    user.publish("forward_controller/commands", Float64MultiArray(data=command.tolist()))
-    user.wait_for_state("holding")
-    assert "no goal" in user.status.reason, "the NaN must not have reached the guard"
     user.switch(CHAIN, ["forward_controller"])
     run("ros2", "daemon", "stop").wait()
+
+
+def test_a_nan_from_a_stock_controller_is_not_forwarded(ready):
+    user, commands = ready(), []
+    user.listen(JointState, COMMANDS, lambda message: commands.extend(message.position), LATEST)
+    user.switch(STOCK, CHAIN)
+    point = JointTrajectoryPoint(positions=[np.nan], time_from_start=to_duration(0.1))
+    nowhere = JointTrajectory(joint_names=["elbow_flex"], points=[point])
+    user.publish(f"{STOCK[0]}/joint_trajectory", nowhere)
+    user.wait(lambda: "no goal has come" in user.status.reason, "the guard to miss its goals")
+    assert commands and np.isfinite(commands).all() and user.stays()
+    user.switch(CHAIN, STOCK)
 
 
 def test_the_gripper_action_works_beside_the_other_targets(ready):

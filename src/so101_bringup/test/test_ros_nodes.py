@@ -7,15 +7,14 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 
-rclpy = pytest.importorskip("rclpy", reason="needs rclpy: run `make test-jazzy`")
+pytest.importorskip("rclpy", reason="needs rclpy: run `make test-jazzy`")
 
-# ruff: noqa: E402
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, String
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from so101_bringup.ros.probe import Probe
-from so101_bringup.ros.processes import Process, Simulator, fresh_domain
+from so101_bringup.ros.probe import Probe, own_domain
+from so101_bringup.ros.processes import Process, Simulator
 from so101_controllers.ros.trajectories import to_trajectory
 from so101_controllers.targets import QuinticMove
 from so101_description.poses import is_folded, named_pose
@@ -58,14 +57,11 @@ class Graph:
 
 @pytest.fixture
 def graph(tmp_path, monkeypatch):
-    monkeypatch.setenv("ROS_DOMAIN_ID", fresh_domain())
     monkeypatch.setenv("ROS_LOG_DIR", str(tmp_path))
-    rclpy.init()
-    with ExitStack() as stack:
+    with own_domain(), ExitStack() as stack:
         graph = Graph(stack, tmp_path)
         yield graph
-    graph.probe.destroy_node()
-    rclpy.shutdown()
+        graph.probe.destroy_node()
     for log in sorted(tmp_path.glob("[chs]*.log")):
         print(log.read_text())
 

@@ -34,6 +34,8 @@ using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
 
 constexpr double kAbsent = std::numeric_limits<double>::quiet_NaN();
+// The node takes one reference for each reading, so sending more only makes it a little fresher.
+constexpr Seconds kReferencePeriod{0.0035};
 
 class GoalController : public controller_interface::ChainableControllerInterface
 {
@@ -110,7 +112,8 @@ protected:
     return return_type::OK;
   }
 
-  return_type update_and_write_commands(const rclcpp::Time & time, const rclcpp::Duration &) override
+  return_type update_and_write_commands(
+    const rclcpp::Time & time, const rclcpp::Duration &) override
   {
     pass_states_on();
     send_references(time);
@@ -190,13 +193,16 @@ private:
         std::ignore = (*interface++)->set_value(kAbsent);
       }
     }
-    // joint_trajectory_controller samples its trajectory one period ahead.
-    reference_.header.stamp = time + rclcpp::Duration::from_seconds(1.0 / get_update_rate());
-    references_->publish(reference_);
+    if (Clock::now() - sent_at_ >= kReferencePeriod) {
+      sent_at_ = Clock::now();
+      // joint_trajectory_controller samples its trajectory one period ahead.
+      reference_.header.stamp = time + rclcpp::Duration::from_seconds(1.0 / get_update_rate());
+      references_->publish(reference_);
+    }
   }
 
   Params params_;
-  Clock::time_point goal_at_;
+  Clock::time_point goal_at_, sent_at_;
   JointState goal_;
   JointTrajectory reference_;
   rclcpp::CallbackGroup::SharedPtr unexecuted_;

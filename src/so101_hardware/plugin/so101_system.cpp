@@ -34,7 +34,8 @@ constexpr char kAnswered[] = "goal/reading_time";
 class So101System : public hardware_interface::SystemInterface
 {
 public:
-  CallbackReturn on_init(const hardware_interface::HardwareComponentInterfaceParams & params) override
+  CallbackReturn on_init(
+    const hardware_interface::HardwareComponentInterfaceParams & params) override
   {
     if (SystemInterface::on_init(params) != CallbackReturn::SUCCESS) {
       return CallbackReturn::ERROR;
@@ -100,7 +101,8 @@ public:
     return on_deactivate(state);
   }
 
-  // A controller that takes a joint over finds the goal that the servo has, so nothing jumps or sags.
+  // A controller that takes a joint over finds the goal that the servo has, so nothing jumps or
+  // sags.
   return_type perform_command_mode_switch(
     const std::vector<std::string> & start, const std::vector<std::string> & stop) override
   {
@@ -112,7 +114,8 @@ public:
       if (has(start, joint.position)) {
         set_command(joint.position, joint.written);
       }
-      joint.is_claimed = has(start, joint.position) || (joint.is_claimed && !has(stop, joint.position));
+      joint.is_claimed =
+        has(start, joint.position) || (joint.is_claimed && !has(stop, joint.position));
     }
     is_answered_ = has(start, kAnswered) || (is_answered_ && !has(stop, kAnswered));
     return return_type::OK;
@@ -163,7 +166,9 @@ public:
       }
     }
     const auto & goals = command_.position;
-    if (!goals.empty() && std::all_of(goals.begin(), goals.end(), [](double goal) { return std::isfinite(goal); })) {
+    if (!goals.empty() && std::all_of(goals.begin(), goals.end(), [](double goal) {
+          return std::isfinite(goal);
+        })) {
       command_.header.stamp = rclcpp::Time(std::llround(1e9 * answered));
       commands_->publish(command_);
     }
@@ -181,7 +186,8 @@ private:
   double parameter(const std::string & name, double usual) const
   {
     const auto found = info_.hardware_parameters.find(name);
-    return found == info_.hardware_parameters.end() ? usual : hardware_interface::stod(found->second);
+    return found == info_.hardware_parameters.end() ? usual
+                                                    : hardware_interface::stod(found->second);
   }
 
   bool take(rclcpp::Subscription<JointState> & subscription)

@@ -1,11 +1,16 @@
 """A user of a running arm, for tests and benchmarks: it asks, waits, and keeps what it hears."""
 
+import itertools
 import json
+import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar
+from unittest import mock
 
 import numpy as np
+import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
@@ -15,6 +20,7 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
+from so101_bringup.ros.processes import fresh_domain
 from so101_controllers.ros.trajectories import to_trajectory
 from so101_controllers.targets import QuinticMove, Target, preview
 from so101_description.errors import So101Error
@@ -30,6 +36,18 @@ PATIENCE = 30.0  # [s]
 QUEUED = QoSProfile(depth=500, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 Result = TypeVar("Result")
+_numbers = itertools.count(1)
+
+
+@contextmanager
+def own_domain() -> Iterator[None]:
+    """Use ROS in a domain apart, which the programs that are started meanwhile share."""
+    with mock.patch.dict(os.environ, ROS_DOMAIN_ID=fresh_domain()):
+        rclpy.init()
+        try:
+            yield
+        finally:
+            rclpy.shutdown()
 
 
 class Series(NamedTuple):
@@ -38,10 +56,10 @@ class Series(NamedTuple):
 
 
 class Probe(So101Node):
-    """It hears only while one of its methods waits. Call `rclpy.init` first."""
+    """It hears only while one of its methods waits. Make it within `own_domain`."""
 
     def __init__(self, namespace: str = "follower") -> None:
-        super().__init__("probe", namespace)
+        super().__init__(f"probe_{next(_numbers)}", namespace)
         self.status = link.Status(state="unheard")
         self.diagnostics: dict[str, Any] = {}  # the hardware node's latest, by part
         topics = (link.READINGS, link.GOALS, "target")

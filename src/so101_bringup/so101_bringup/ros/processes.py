@@ -80,7 +80,8 @@ class Simulator(Process):
         command = [sys.executable, "-m", "so101_bringup", "sim", "--json", "--truth", self._truth]
         super().__init__([*command, *options], folder / "sim.log")
         self.wait_for("listening")
-        self.port = json.loads(self.output[self.output.index("{") :].splitlines()[0])["port"]
+        announced = json.loads(self.output[self.output.index("{") :].splitlines()[0])
+        self.port, self.started_at = announced["port"], announced["started_at"]
 
     @property
     def position(self) -> Vector:

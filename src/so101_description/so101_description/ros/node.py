@@ -19,6 +19,7 @@ from std_srvs.srv import Trigger
 
 from so101_description.errors import So101Error
 from so101_description.ros import qos
+from so101_description.ros.inbox import Doorbell
 
 IDLE_WAIT = 0.1  # [s] the longest that a node takes to notice a signal
 # [s] One Ctrl-C can arrive twice, from the terminal and from launch.
@@ -37,7 +38,8 @@ class So101Node(Node):
         self.insisted = False  # and Ctrl-C came after that
         # A node that is paced by its own input waits in this, and callbacks run in between.
         self.pace: Callable[[], None] | None = None
-        self._signalled_at = 0.0
+        self._signalled_at = self._attended_at = 0.0
+        self._doorbell = Doorbell(self)
         self._setters: dict[str, Callable[[Any], None]] = {}
         self._runner = SingleThreadedExecutor()
         self._runner.add_node(self)
@@ -64,6 +66,7 @@ class So101Node(Node):
         except KeyboardInterrupt:  # while starting
             pass
         finally:
+            signal.signal(signal.SIGINT, signal.SIG_IGN)  # launch's copy of it may come late
             rclpy.try_shutdown()
 
     def work(self) -> None:
@@ -75,7 +78,14 @@ class So101Node(Node):
             self.attend()
 
     def attend(self) -> None:
-        """Run the callbacks that are ready, without waiting."""
+        """Run the callbacks that are ready, without waiting.
+
+        One pass of rclpy's executor costs more than a control cycle, so look before making it.
+        """
+        now = time.monotonic()
+        if now - self._attended_at < IDLE_WAIT and not self._doorbell.rings():
+            return
+        self._attended_at = now
         with suppress(TimeoutException):
             while True:
                 task = self._runner.wait_for_ready_callbacks(timeout_sec=0.0)[0]

@@ -63,6 +63,7 @@ class HardwareNode(So101Node):
     def work(self) -> None:
         """One cycle. A goal is written the moment that it comes, not at the next beat."""
         port = self.arm.port
+        self._requests.take_permit()
         self._read()
         patience = ANSWER_SHARE * self.period if self.arm.state.moving else 0.0
         self._write(self._commands.take(patience))

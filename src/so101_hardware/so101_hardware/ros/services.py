@@ -4,8 +4,8 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, String
 
 from so101_description.errors import So101Error
-from so101_description.ros import qos
 from so101_description.ros.hardware_link import COLLISION, FAULT, PERMIT
+from so101_description.ros.inbox import Inbox
 from so101_description.ros.node import So101Node
 from so101_hardware.arm import Arm
 from so101_hardware.guard import State
@@ -24,13 +24,13 @@ class Services:
         self._wanted = True  # false from a park or release until `enable`
         self._latest: tuple[list[str], list[float]] | None = None
         self._stale: tuple[list[str], list[float]] | None = None
+        self._permits = Inbox(node, Float64, PERMIT)
         self._is_permitted = arm.guard.limits.permit_timeout is None
         node.offer("emergency_stop", self._emergency_stop)
         node.offer("reset", self._reset)
         node.offer("park", self._park)
         node.offer("release", self._release)
         node.offer("enable", self._enable)
-        node.listen(Float64, PERMIT, self._take_permit, qos.LATEST)
         node.listen(String, FAULT, lambda reason: arm.fault(reason.data))
         node.listen(String, COLLISION, lambda reason: arm.fault(reason.data, yielding=True))
         self._declare_contact()
@@ -50,13 +50,14 @@ class Services:
             return False  # it is old by now
         return arm.holding_torque
 
+    def take_permit(self) -> None:
+        if (speed_scale := self._permits.take()) is not None:
+            self._is_permitted = True
+            self._arm.permit(speed_scale.data)
+
     def shut(self) -> None:
         """Take no more commands."""
         self._refusal = "the node is stopping"
-
-    def _take_permit(self, speed_scale: Float64) -> None:
-        self._is_permitted = True
-        self._arm.permit(speed_scale.data)
 
     def _declare_contact(self) -> None:
         node, guard = self._node, self._arm.guard

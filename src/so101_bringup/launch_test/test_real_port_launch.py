@@ -1,0 +1,133 @@
+"""`ros2 launch` as a user runs it, with hardware_type:=real on the port of `so101 sim`."""
+
+import numpy as np
+import psutil
+import pytest
+from controller_manager_msgs.srv import SetHardwareComponentState
+from lifecycle_msgs.msg import State
+
+from so101_bringup.ros.operator import CHAIN
+from so101_bringup.ros.processes import Simulator
+from so101_controllers.targets import QuinticMove
+from so101_description.poses import is_folded, named_pose
+from so101_description.profile import ServoSettings
+from so101_estimation.logs import read_log
+
+READY = named_pose("ready")
+ASIDE = READY + np.array([0.9, 0.4, -0.4, -0.5, 0.7, 0.0])
+LAUNCH = (
+    "ros2",
+    "launch",
+    "so101_bringup",
+    "arm.launch.py",
+    "use_planner:=false",
+    "use_estimator:=false",
+)
+
+
+@pytest.fixture
+def sim(tmp_path):
+    with Simulator(tmp_path) as simulator:
+        yield simulator
+
+
+@pytest.fixture
+def start(run, sim, operator):
+    def launch(*arguments):
+        process = run(*LAUNCH, "hardware_type:=real", f"usb_port:={sim.port}", *arguments)
+        process.wait_for("activated gripper_controller")
+        user = operator()
+        user.wait_until_ready()
+        user.move_to(READY, speed=2.0)
+        return process, user
+
+    return launch
+
+
+def child(launch, executable):
+    children = psutil.Process(launch.pid).children(recursive=True)
+    return next(one for one in children if any(w.endswith(executable) for w in one.cmdline()[:2]))
+
+
+def assert_killing_leaves_the_arm_holding(launch, executable, user, sim):
+    user.follow(QuinticMove(user.position, ASIDE, 5.0))
+    user.wait(lambda: sim.position[0] > 0.1, "motion")
+    child(launch, executable).kill()
+    stopped_at = sim.position
+    user.wait_for_state("holding", "fault")
+    user.sleep(0.3)
+    assert user.stays(1.0)
+    assert sim.servos_with_torque == 6
+    assert np.abs(sim.position - stopped_at).max() < 0.12, "it must neither go on nor fall"
+
+
+def test_a_run_is_recorded_and_ctrl_c_parks(start, sim, run, tmp_path):
+    launch, user = start("record:=true", f"bag:={tmp_path / 'mcap'}")
+    launch.wait_for("All requested topics are subscribed")
+    topics = [f"/follower/{topic}" for topic in ("joint_states", "hardware/goals")]
+    record = ("ros2", "bag", "record", "--storage", "sqlite3", "--disable-keyboard-controls")
+    sqlite = run(*record, "--output", tmp_path / "sqlite", "--topics", *topics)
+    sqlite.wait_for("All requested topics are subscribed")
+    user.result(user.follow(QuinticMove(READY, ASIDE, 1.5)), "the action")
+    user.sleep(0.3)
+    sqlite.signal()
+    launch.signal()
+    assert sqlite.wait() == 0 and launch.wait() == 0
+    assert is_folded(sim.position) and sim.servos_with_torque == 0
+
+    log = read_log(tmp_path / "mcap")
+    position, goal, target = map(log.column, ("position", "goal", "target"))
+    moving = (target[:, 0] > 0.3) & (target[:, 0] < 0.6)
+    assert log.settings == ServoSettings() and log.voltage == pytest.approx(7.4, abs=0.2)
+    assert moving.sum() >= 10 and np.abs(position[-1] - ASIDE).max() < 0.03
+    assert np.median(np.abs(position - target)[moving, 0]) < 0.01
+    assert np.median((goal - position)[moving, 0]) > 0.05, "goals lead a joint that moves"
+    assert np.abs(read_log(tmp_path / "sqlite").column("position")[-1] - ASIDE).max() < 0.03
+
+
+def test_killing_the_controller_node_leaves_the_arm_holding(start, sim):
+    launch, user = start()
+    assert_killing_leaves_the_arm_holding(launch, "controller_node", user, sim)
+    user.wait(lambda: not set(CHAIN) & user.active_controllers(), "the chain to be deactivated")
+    assert "No goal has come" in launch.output
+
+
+def test_silent_hardware_is_an_error_and_killing_ros2_control_leaves_the_arm_holding(start, sim):
+    launch, user = start()
+    hardware = child(launch, "hardware_node")
+    hardware.suspend()
+    launch.wait_for("No reading has come", timeout=20)
+    hardware.resume()
+    user.wait(lambda: not user.active_controllers(), "every controller to be deactivated")
+    assert user.stays() and sim.servos_with_torque == 6
+
+    service, active = "controller_manager/set_hardware_component_state", State.PRIMARY_STATE_ACTIVE
+    assert user.call(
+        SetHardwareComponentState, service, name="so101", target_state=State(id=active)
+    ).ok
+    user.switch(["joint_state_broadcaster", *CHAIN])
+    user.trigger("reset")
+    user.wait_for_state("active")
+    assert_killing_leaves_the_arm_holding(launch, "ros2_control_node", user, sim)
+
+
+def test_nothing_activates_before_a_reading(run, operator):
+    launch = run("ros2", "launch", "so101_bringup", "control.launch.py", "use_planner:=false")
+    launch.wait_for("'activate' hardware 'so101'")
+    operator().sleep(1.5)
+    assert "Successful 'activate'" not in launch.output
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["hardware_type:=real", "usb_port:=absent"], "the port absent does not exist"),
+        (["controller:=magic"], "pd"),
+        (["record:=true", "bag:=."], "exists already"),
+        (["use_rviz:=perhaps"], "use_rviz:=false"),
+    ],
+)
+def test_a_bad_launch_fails_with_its_cause(run, arguments, cause):
+    launch = run(*LAUNCH, "use_ros2_control:=false", *arguments)
+    assert launch.wait() != 0
+    assert cause in launch.output
