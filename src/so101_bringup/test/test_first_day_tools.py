@@ -30,10 +30,6 @@ def on(so101, monkeypatch):
     return run
 
 
-def writes(robot):
-    return [write for request in robot.trace for write in request.writes()]
-
-
 def held_arm(**options):
     robot = VirtualArm(start="ready", **options)
     with Arm(LockStepPort(robot)) as arm:
@@ -54,7 +50,7 @@ def changed(action=None, **options):
 def test_doctor_finds_a_healthy_arm_healthy_and_writes_nothing(on):
     robot = VirtualArm(trace=True)
     outcome = on(robot, "doctor", "--json")
-    assert outcome.code == 0 and not writes(robot)
+    assert outcome.code == 0 and not robot.writes()
     assert {finding["level"] for finding in outcome.json["findings"]} == {"ok"}
 
 
@@ -128,7 +124,7 @@ def test_setup_motors_stores_the_id_and_baud_rate_of_a_replacement(on):
 def test_setup_motors_refuses_a_whole_chain_and_a_cable_that_was_not_moved(on):
     robot = VirtualArm(trace=True)
     outcome = on(robot, "setup-motors", typed="\n")
-    assert outcome.code != 0 and "6 servos answer" in outcome.err and not writes(robot)
+    assert outcome.code != 0 and "6 servos answer" in outcome.err and not robot.writes()
     assert "needs a --joint" in on(robot, "setup-motors", "--yes").err
     robot = alone("gripper")
     outcome = on(robot, "setup-motors", typed="\n\nn\n")
@@ -168,7 +164,7 @@ def test_calibrate_ends_at_enter_and_writes_nothing_if_joints_were_not_swept(
     monkeypatch.setattr(calibrate, "enter_was_pressed", lambda: robot.time > 2.0)
     outcome = on(robot, "calibrate", "--calibration", tmp_path / "arm.json", typed="\n")
     assert outcome.code != 0 and "shoulder_pan travelled" in outcome.err
-    assert not writes(robot) and not list(tmp_path.iterdir())
+    assert not robot.writes() and not list(tmp_path.iterdir())
 
 
 def test_calibrate_neither_drops_a_held_arm_nor_replaces_a_file_from_the_virtual_one(
@@ -185,7 +181,7 @@ def test_calibrate_adopts_a_file_for_good_but_only_after_a_yes(on, tmp_path):
     robot, file = VirtualArm(calibrated=False, trace=True), tmp_path / "arm.json"
     file.write_text(default_calibration().to_json())
     assert on(robot, "calibrate", "--adopt", "--calibration", file, typed="n\n").code != 0
-    assert not writes(robot)
+    assert not robot.writes()
     assert on(robot, "calibrate", "--adopt", "--calibration", file, typed="y\n").code == 0
     robot.reboot(boot_time=0.0)
     assert on(robot, "doctor", "--calibration", file).code == 0
@@ -196,7 +192,7 @@ def test_monitor_shows_an_arm_that_other_commands_refuse(on):
     robot.at(0.5, lambda: robot.silence("gripper"))
     outcome = on(robot, "monitor", "--duration", 1, "--json")
     lift = outcome.json["joints"]["shoulder_lift"]
-    assert (lift["voltage"], lift["alarms"]) == (12.0, "voltage") and not writes(robot)
+    assert (lift["voltage"], lift["alarms"]) == (12.0, "voltage") and not robot.writes()
     assert lift["position"] == pytest.approx(robot.true_position()[1], abs=TICK)
     assert "no reply" in outcome.err
 

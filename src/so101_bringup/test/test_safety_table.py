@@ -57,10 +57,6 @@ def track(so101, monkeypatch):
     return run
 
 
-def writes(robot):
-    return [write for request in robot.trace for write in request.writes()]
-
-
 @pytest.mark.parametrize("faults", [Faults(lost=0.02), Faults(corrupt=0.02)])
 def test_two_percent_of_replies_lost_or_corrupt(track, wave, faults):
     def error(robot):
@@ -105,7 +101,7 @@ def test_a_failed_first_read(track, wave, monkeypatch):
 
     monkeypatch.setattr(robot, "transmit", no_sync_replies)
     outcome = track(robot, wave)
-    assert outcome.code != 0 and "no valid position" in outcome.err and not writes(robot)
+    assert outcome.code != 0 and "no valid position" in outcome.err and not robot.writes()
 
 
 @pytest.mark.parametrize("controller", ["pd", "direct"])
@@ -142,7 +138,7 @@ def test_twelve_volts_on_servos_for_seven(track, wave):
     robot = VirtualArm(voltage=12.0, trace=True)
     outcome = track(robot, wave)
     assert outcome.code != 0 and "12.0 V, above the 8.0 V limit" in outcome.err
-    assert "missing" not in outcome.err and not writes(robot)
+    assert "missing" not in outcome.err and not robot.writes()
 
 
 def test_mixed_firmware(track, wave):
@@ -150,13 +146,13 @@ def test_mixed_firmware(track, wave):
     robot.servo("wrist_flex").store({reg.FIRMWARE_MINOR: 9})
     outcome = track(robot, wave)
     assert outcome.code != 0 and "elbow_flex 3.10, wrist_flex 3.9" in outcome.err
-    assert not writes(robot)
+    assert not robot.writes()
 
 
 def test_the_calibration_of_another_arm(track, wave, shared):
     robot = VirtualArm(trace=True)
     outcome = track(robot, wave, "--calibration", shared / "calibrations" / "leader.json")
-    assert outcome.code != 0 and not writes(robot) and track.port.closed
+    assert outcome.code != 0 and not robot.writes() and track.port.closed
     assert "homing_offset is 310 in the servo, -732 in the file" in outcome.err
     assert "swapped" in outcome.err and "so101 calibrate --adopt" in outcome.err
 
@@ -206,9 +202,10 @@ def test_sixteen_milliseconds_of_usb_latency(track, wave):
     assert outcome.json["max_mrad"] < 30 and not robot.truth().torque_on.any()
 
 
-def wait_for(condition, timeout=60.0):
-    deadline = time.monotonic() + timeout
+def wait_for(condition, process):
+    deadline = time.monotonic() + 180.0  # a cold start on a busy machine compiles for a long time
     while not condition():
+        assert process.poll() is None, process.stderr.read().decode()
         assert time.monotonic() < deadline
         time.sleep(0.02)
 
@@ -225,7 +222,7 @@ def test_signals_while_extended(tmp_path, signals):
         command = [sys.executable, "-m", "so101_bringup", "track", target, "--yes", "--rate", "50"]
         with subprocess.Popen([*command, "--port", server.path], stderr=subprocess.PIPE) as run:
             try:
-                wait_for(lambda: np.abs(robot.true_position() - out).max() < 0.01)
+                wait_for(lambda: np.abs(robot.true_position() - out).max() < 0.01, run)
                 os.kill(run.pid, signals[0])
                 assert any(b"parks in a second" in line for line in run.stderr)
                 assert np.abs(robot.true_position() - out).max() < 0.03

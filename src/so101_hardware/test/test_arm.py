@@ -27,10 +27,6 @@ OUT = np.array([0.3, 0.5, -0.4, 0.3, 0.5, 0.4])
 DEGREE = np.radians(1.0)
 
 
-def writes(robot):
-    return [write for request in robot.trace for write in request.writes()]
-
-
 def swing(time):
     return OUT + 0.4 * np.sin(3.0 * time)
 
@@ -46,7 +42,7 @@ def test_connecting_and_reading_write_nothing_and_use_the_stored_calibration():
     with Arm(LockStepPort(robot)) as arm:
         assert np.abs(arm.read().position - robot.true_position()).max() <= TICK
         arm.write(OUT), arm.hold("x"), arm.park(), arm.emergency_stop()
-    assert not writes(robot) and arm.port.closed
+    assert not robot.writes() and arm.port.closed
     with pytest.raises(CalibrationError, match="never been calibrated"):
         Arm(LockStepPort(VirtualArm(calibrated=False)))
 
@@ -66,7 +62,7 @@ def test_set_up_after_lerobot_wears_no_eeprom_and_repeats_no_write(rig, settings
     robot.trace.clear()
     rig(robot, settings=settings).arm.enable()
     assert robot.eeprom_writes == 0
-    assert not [address for _, address, _ in writes(robot) if reg.is_eeprom(address)]
+    assert not [address for _, address, _ in robot.writes() if reg.is_eeprom(address)]
 
 
 def test_a_setting_that_no_register_holds_is_refused(rig):
@@ -98,7 +94,7 @@ def test_a_failed_first_read_activates_nothing(rig):
     driver.robot.silence("elbow_flex")
     with pytest.raises(BusError, match="elbow_flex gave no valid position"):
         driver.arm.enable()
-    assert driver.arm.state is State.OFF and not writes(driver.robot)
+    assert driver.arm.state is State.OFF and not driver.robot.writes()
 
 
 @pytest.mark.parametrize("first_p", [16, 32])
@@ -186,7 +182,7 @@ def test_a_release_ends_all_writes(rig):
     driver.robot.trace.clear()
     driver.run(0.5, OUT)
     driver.arm.hold("x"), driver.arm.park(), driver.arm.close()
-    assert not writes(driver.robot) and not driver.robot.truth().torque_on.any()
+    assert not driver.robot.writes() and not driver.robot.truth().torque_on.any()
 
 
 def test_closing_in_mid_move_leaves_the_arm_holding(rig):

@@ -278,6 +278,15 @@ def test_a_joint_stalled_at_its_torque_limit_stops_pushing(sign, gap, state):
     assert bench.goal[0] == pytest.approx(goal[0] if state is State.ACTIVE else 0.0, abs=1e-4)
 
 
+def test_in_contact_mode_a_stall_may_last_longer():
+    bench, goal = Bench().active(), READY + one(0, 0.3)
+    bench.guard.set_contact(50.0)
+    bench.cycle(goal, 4.9)
+    assert bench.state is State.ACTIVE
+    bench.cycle(goal, 0.3)
+    assert bench.state is State.FAULT
+
+
 def test_a_fault_latches_its_first_cause_until_reset():
     bench = Bench().active()
     guard = bench.guard
@@ -334,7 +343,7 @@ def test_a_jaw_whose_servo_reports_more_load_than_expected_backs_off():
     assert 0.2 < -duty[GRIPPER] <= 0.23 and bench.guard.object_in_jaw
 
 
-@pytest.mark.parametrize(("opening", "held"), [(0.05, False), (0.07, True)])
+@pytest.mark.parametrize(("opening", "held"), [(0.069, False), (0.072, True)])
 def test_fingers_pressing_on_each_other_are_no_object(opening, held):
     pose = READY.copy()
     pose[GRIPPER] = GRIPPER_CLOSED + opening

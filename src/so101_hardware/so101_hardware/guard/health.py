@@ -16,6 +16,7 @@ NOISY_TIME = 0.25  # [s] voltage and temperature readings spike while a motor ru
 ALARM_TIME = 0.03  # [s] two looks
 OVERSPEED_FACTOR, OVERSPEED_MARGIN, OVERSPEED_TIME = 1.25, 1.0, 0.1  # -, [rad/s], [s]
 STALL_SHARE, STALL_TIME = 0.95, 0.5  # of the torque limit; [s], a quarter of the servo's own timer
+CONTACT_STALL_TIME = 5.0  # [s] in contact mode, where a hand may lean on the arm on purpose
 
 
 class Severity(Enum):
@@ -34,17 +35,20 @@ class Health:
         self._limits, self._envelope = limits, envelope
         self._since: dict[Hashable, float] = {}
 
-    def check(self, reading: Reading, driven: bool) -> Trouble | None:
+    def check(self, reading: Reading, driven: bool, in_contact: bool) -> Trouble | None:
         """The worst trouble that has lasted. `driven`: the goals come from outside the guard."""
         since, lasting = {}, []
-        for key, duration, trouble in self.signs(reading, driven):
+        stall_time = CONTACT_STALL_TIME if in_contact else STALL_TIME
+        for key, duration, trouble in self.signs(reading, stall_time if driven else None):
             since[key] = self._since.get(key, reading.time)
             if reading.time - since[key] >= duration:
                 lasting.append(trouble)
         self._since = since
         return max(lasting, key=lambda trouble: trouble.severity.value, default=None)
 
-    def signs(self, reading: Reading, driven: bool) -> Iterator[tuple[Hashable, float, Trouble]]:
+    def signs(
+        self, reading: Reading, stall_time: float | None = None
+    ) -> Iterator[tuple[Hashable, float, Trouble]]:
         """What is wrong in this one reading: a key, how long [s] it may last, and the trouble."""
         limit_c = self._limits.temperature_c
         overspeed = OVERSPEED_FACTOR * self._limits.speed + OVERSPEED_MARGIN
@@ -73,6 +77,6 @@ class Health:
                 reason += f"{self._limits.speed:g} rad/s: look for what pushed it"
                 yield ("fast", joint), OVERSPEED_TIME, Trouble(Severity.FAULT, reason)
             straining = not -STALL_SHARE * down < gap < STALL_SHARE * up
-            if straining and abs(speed) <= STILL_SPEED and driven and joint != GRIPPER:
+            if straining and abs(speed) <= STILL_SPEED and stall_time and joint != GRIPPER:
                 reason = f"{name} has stalled at its torque limit: clear what blocks it"
-                yield ("stall", joint), STALL_TIME, Trouble(Severity.YIELD, reason)
+                yield ("stall", joint), stall_time, Trouble(Severity.YIELD, reason)

@@ -10,10 +10,10 @@ BELOW_OVERLOAD = 0.8  # of the servo's overload threshold: the most effort that 
 BACK_OFF_AT, BACK_OFF = 0.92, 0.9  # of that threshold; the factor on the cap each time
 BURST, BURST_TIME = 2.5, 0.1  # times the cap, for [s], so that a free jaw can accelerate
 STRAINING = 0.9  # of the cap
-SQUEEZE_SHARE = 0.75  # of the cap: more than dead band and friction take
+SQUEEZE_SHARE = 0.92  # of the cap: more than dead band and friction take, even in a worn jaw
 LEAST_SQUEEZE = 0.05  # [rad] of gap; a lower cap would mistake friction for an object
-MOST_SQUEEZE = 0.06  # [rad] of gap that counts as squeezing, however high the cap
-THINNEST = 0.06  # [rad] from closed, about 4 mm: within this the fingers press on each other
+MOST_SQUEEZE = 0.07  # [rad] of gap that counts as squeezing, however high the cap
+THINNEST = 0.07  # [rad] from closed, about 5 mm: within this the fingers press on each other
 SQUEEZE_TIME = 0.15  # [s]
 
 

@@ -93,7 +93,7 @@ class Guard:
         """Raise unless torque may go on at this reading."""
         if self.state is State.FAULT:
             raise GuardError(f"a fault is latched ({self.reason}); reset it first")
-        for _, _, trouble in self._health.signs(reading, driven=False):
+        for _, _, trouble in self._health.signs(reading):
             raise GuardError(trouble.reason)
         outside = np.abs(reading.position - clip(reading.position, *self.joint_limits))
         if outside.max() > FOUND_OUTSIDE:
@@ -267,7 +267,7 @@ class Guard:
         self._envelope.adapt(reading.position, self.jaw.observe(reading))
         if self.force_budget is None and not self._soft:
             self._carrying.add(reading)
-        trouble = self._health.check(reading, driven=self.state.moving)
+        trouble = self._health.check(reading, self.state.moving, self.force_budget is not None)
         self._unwell = trouble.reason if trouble else ""
         if trouble and trouble.severity is not Severity.HOLD:
             self.fault(trouble.reason, yielding=trouble.severity is Severity.YIELD)

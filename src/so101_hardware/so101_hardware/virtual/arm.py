@@ -176,6 +176,10 @@ class VirtualArm:
             self._bus.trace = []
         return self._bus.trace
 
+    def writes(self) -> list[tuple[int, int, bytes]]:
+        """The (id, address, bytes) of every write in `trace`."""
+        return [write for request in self.trace for write in request.writes()]
+
     @property
     def eeprom_writes(self) -> int:
         """How many bytes have been stored in the servos' EEPROM."""
