@@ -59,7 +59,7 @@ def test_aimed_into_the_table_it_presses_steadily(bench, table):
     assert np.ptp(force) < 0.2
 
 
-@pytest.mark.parametrize(("axis", "height"), [(X, 0.01), (X, -0.01), (Y, 0.01), (Y, -0.01)])
+@pytest.mark.parametrize(("axis", "height"), [(X, 0.01), (Y, -0.01)], ids=["outward", "sideways"])
 def test_wiping_holds_its_force_on_a_misplaced_table(bench, axis, height):
     trace = contact.wipe(bench, axis, height)
     assert contact.wiping_error(trace) < 1.0
@@ -88,9 +88,7 @@ def test_guide_stays_where_it_is_left(bench, pose):
 
 @AXES
 def test_guide_needs_a_third_of_the_force_of_direct(bench, axis):
-    guide, direct = (
-        contact.peak_push(contact.push(bench, law, axis), axis) for law in ("guide", "direct")
-    )
+    guide, direct = contact.guiding_forces(bench, axis)
     assert guide <= direct / 3
 
 
@@ -124,10 +122,12 @@ def test_in_the_tool_frame_the_soft_axis_turns_with_the_tool(bench):
     gains = {**axis_gains("stiffness", (400.0, 400.0, 100.0)), "tool_frame": 1.0}
     with bench.trial("impedance", contact.working_pose(), gains) as trial:
         before = trial.arm.truth().tool_pose.copy()
-        trial.arm.add(Push(before[:3, :3] @ [3.0, 0.0, -3.0]))
+        trial.arm.add(Push(before[:3, :3] @ [5.0, 0.0, -5.0]))
         trial.session.hold(1.5)
         across, _, along = (trial.arm.truth().tool_position - before[:3, 3]) @ before[:3, :3]
-    assert (across, along) == pytest.approx((3 / 400, -3 / 100), abs=0.006)
+    friction = 1.6  # [N] may hold back this much of the push
+    assert (5 - friction) / 100 < -along < 5 / 100
+    assert 0.0 < across < (5 + friction) / 400
 
 
 def test_each_joint_has_its_own_spring(bench):

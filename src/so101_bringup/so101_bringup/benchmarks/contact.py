@@ -38,7 +38,13 @@ def workspace_poses() -> list[Vector]:
     return [pose_at(*place) for place in places]
 
 
-def push(bench: Bench, law: str, axis: Vector, gains: Mapping[str, float] | None = None) -> Trace:
+def push(
+    bench: Bench,
+    law: str,
+    axis: Vector,
+    gains: Mapping[str, float] | None = None,
+    release: bool = True,
+) -> Trace:
     """A hand pushes the tool 3 cm along `axis` and lets it back, at 1 cm/s."""
     with bench.trial(law, working_pose(), gains) as trial:
         turn = PUSH / PUSH_SPEED
@@ -48,14 +54,14 @@ def push(bench: Bench, law: str, axis: Vector, gains: Mapping[str, float] | None
         trial.arm.add(hand)
         if law == "direct":
             trial.session.watchdog = None  # which would take the hand for a collision
-        return trial.trace(
-            lambda: trial.session.follow(HoldTarget(trial.session.position, 2 * turn))
-        )
+        stay = HoldTarget(trial.session.position, (1 + release) * turn)
+        return trial.trace(lambda: trial.session.follow(stay, record=False))
 
 
-def peak_push(trace: Trace, axis: Vector) -> float:
-    """[N] The most that the hand needed on the way out, breaking away included."""
-    return float((trace.force @ axis)[: len(trace.time) // 2].max())
+def guiding_forces(bench: Bench, axis: Vector) -> list[float]:
+    """[N] The most that a 3 cm push needs, breaking away included: with guide, and with direct."""
+    traces = (push(bench, law, axis, release=False) for law in ("guide", "direct"))
+    return [float((trace.force @ axis).max()) for trace in traces]
 
 
 def breakaway(bench: Bench, axis: Vector) -> float:

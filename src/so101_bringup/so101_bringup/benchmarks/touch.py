@@ -1,14 +1,15 @@
 """Every figure of docs/touch.md: python -m so101_bringup.benchmarks.touch [ARM ...]
 
 ARM is `default`, `play` (0.7° in the gears), `late` (20 ms more dead time than its profile
-says), `stock` (no profile) or the seed of a random arm. Each is first identified.
+says), `stock` (no profile) or the seed of a random arm. Each is first identified. The default
+arm gets every trial, and the others a short set.
 """
 
 import math
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -25,24 +26,25 @@ AXES = {"outward": X, "sideways": Y, "down": -Z}
 GEAR_PLAY, MORE_DELAY = 0.012, 0.02  # [rad], [s]
 
 
-def with_play(profile: Profile) -> Bench:
+def with_play(profile: Profile | None) -> Bench:
     return Bench(profile, partial(VirtualArm, mechanics=Mechanics(gear_play=GEAR_PLAY)))
 
 
-def with_delay(profile: Profile) -> Bench:
+def with_delay(profile: Profile | None) -> Bench:
     true = default_profile()
     joints = replace(true.joints, dead_time=true.joints.dead_time + MORE_DELAY)
     return Bench(profile, partial(VirtualArm, None, replace(true, joints=joints)))
 
 
+@cache
 def bench_for(name: str) -> Bench:
     if name == "stock":
         return Bench(None)
     if name == "late":
-        return with_delay(identify().profile)
+        return with_delay(bench_for("default").profile)
     if name not in ("default", "play") and not name.isdecimal():
         raise SystemExit(f"there is no arm {name!r}; give default, play, late, stock or a seed")
-    bench = with_play(default_profile()) if name == "play" else Bench(None)
+    bench = with_play(None) if name == "play" else Bench(None)
     bench = Bench(None, partial(random_arm, int(name))) if name.isdecimal() else bench
     return replace(bench, profile=identify(LockStepPort(bench.build())).profile)
 
@@ -61,10 +63,11 @@ def stiffness(bench: Bench) -> Iterator[str]:
         yield f"{law} {asked} N/m, {' / '.join(AXES)}: {slopes} N/m, hysteresis {loops} N"
 
 
-def pressing(bench: Bench) -> Iterator[str]:
-    def pressed(trace: Trace) -> str:
-        return f"{trace.force[:, 2].mean():.2f} N, ripple {np.ptp(trace.force[:, 2]):.3f} N"
+def pressed(trace: Trace) -> str:
+    return f"{trace.force[:, 2].mean():.2f} N, ripple {np.ptp(trace.force[:, 2]):.3f} N"
 
+
+def pressing(bench: Bench) -> Iterator[str]:
     for table in (300.0, 3e3, 2e4, 1e6):
         yield f"20 mm into a table of {table:g} N/m: {pressed(contact.press(bench, table))}"
     yield f"the same, admittance, 1 MN/m: {pressed(contact.press(bench, 1e6, 'admittance'))}"
@@ -90,11 +93,12 @@ def guiding(bench: Bench) -> Iterator[str]:
     drift = max(contact.drift(bench, pose) for pose in contact.workspace_poses())
     yield f"guide drifts in 30 s, at the worst of four poses: {math.degrees(drift):.2f}°"
     for name, axis in AXES.items():
-        guide, direct = (
-            contact.peak_push(contact.push(bench, law, axis), axis) for law in ("guide", "direct")
-        )
+        guide, direct = contact.guiding_forces(bench, axis)
         yield f"3 cm {name}: guide {guide:.1f} N, direct {direct:.1f} N, ratio {guide / direct:.2f}"
-    for law in ("impedance", "joint_impedance", "admittance", "guide"):
+
+
+def settling(bench: Bench) -> Iterator[str]:
+    for law in ("impedance", "admittance", "guide"):
         moved = np.ptp(contact.kick(bench, law).position, axis=0).max()
         yield f"{law}, 2 s after a shove: moves {1000 * moved:.1f} mrad"
 
@@ -108,11 +112,27 @@ def gripping(bench: Bench) -> Iterator[str]:
     )
 
 
+def in_short(bench: Bench) -> Iterator[str]:
+    """The hardest case of each kind."""
+    for axis, asked in (("outward", 100), ("sideways", 300)):
+        trace = contact.push(bench, "impedance", AXES[axis], axis_gains("stiffness", asked))
+        yield f"{asked} N/m {axis}: {contact.rendered(trace, AXES[axis]).stiffness:.0f} N/m"
+    yield f"20 mm into a table of 1 MN/m: {pressed(contact.press(bench, 1e6))}"
+    errors = [contact.wiping_error(contact.wipe(bench, axis, 0.01)) for axis in (X, Y)]
+    yield "wiping outward / sideways: {:.2f} / {:.2f} N RMS".format(*errors)
+    error, peak = contact.find_table(bench)
+    yield f"guarded move: {1000 * error:+.2f} mm, peak {peak:.1f} N"
+    guide, direct = contact.guiding_forces(bench, -Z)
+    yield f"guide over direct, down: {guide / direct:.2f}"
+    yield from settling(bench)
+
+
 def main() -> None:
     for name in sys.argv[1:] or ["default"]:
         bench = bench_for(name)
         print(f"Virtual arm: {name}")
-        for section in (stiffness, pressing, sensing, guiding, gripping):
+        whole = (stiffness, pressing, sensing, guiding, settling, gripping)
+        for section in whole if name == "default" else (in_short,):
             for line in section(bench):
                 print(f"  {line}", flush=True)
 

@@ -8,8 +8,8 @@ import numpy as np
 from so101_controllers.laws.base import gain
 from so101_controllers.touch.compliant import share_within
 from so101_controllers.touch.stability import require_stable
-from so101_controllers.touch.tool_spring import AXES, Spring, Tool, ToolGains, ToolLaw, per_axis
-from so101_description.joints import ARM
+from so101_controllers.touch.tool_spring import AXES, Tool, ToolGains, ToolLaw, per_axis
+from so101_description.joints import ARM, Vector
 from so101_estimation.estimate import Estimate
 
 INNER_STIFFNESS, INNER_SHARE = 250.0, 0.6  # [N/m] that makes the tool follow; of the most stable
@@ -58,8 +58,11 @@ class Admittance(ToolLaw):
         super().reset()
         self._offset, self._rate = np.zeros(3), np.zeros(3)
 
-    def spring(self, estimate: Estimate, tool: Tool) -> Spring:
-        gains, period, inner = self.gains, self.context.period, self._inner_stiffness
+    def spring(self) -> tuple[Vector, Vector]:
+        return np.full(3, self._inner_stiffness), np.zeros(3)
+
+    def anchor(self, estimate: Estimate, tool: Tool) -> tuple[Vector, Vector]:
+        gains, period, inner = self.gains, self.context.period, tool.stiffness
         pull = per_axis(gains, "stiffness") * tool.error
         net = self.felt_force(estimate) @ tool.axes + pull * share_within(pull, gains.max_force)
         # At rest the estimate is whatever friction last hid, and must not set the arm hunting.
@@ -71,4 +74,4 @@ class Admittance(ToolLaw):
         # Where the tool cannot follow, the spring's end waits for it.
         stretch = tool.error + self._offset + period * self._rate
         self._offset = stretch * share_within(inner * stretch, gains.max_force) - tool.error
-        return Spring(np.full(3, inner), np.zeros(3), self._offset, self._rate)
+        return self._offset, self._rate

@@ -7,8 +7,9 @@ import numpy as np
 
 from so101_controllers.laws.base import gain
 from so101_controllers.laws.impedance import Impedance, ImpedanceGains
-from so101_controllers.touch.tool_spring import AXES, Spring, Tool, per_axis
+from so101_controllers.touch.tool_spring import AXES, Tool, per_axis
 from so101_description.errors import So101Error
+from so101_description.joints import Vector
 from so101_estimation.estimate import Estimate
 
 LEAST_STIFFNESS = 50.0  # [N/m] of the spring through which an axis presses
@@ -56,12 +57,12 @@ class Hybrid(Impedance):
         super().reset()
         self._offset, self._trim = np.zeros(3), np.zeros(3)
 
-    def spring(self, estimate: Estimate, tool: Tool) -> Spring:
+    def anchor(self, estimate: Estimate, tool: Tool) -> tuple[Vector, Vector]:
         gains, period = self.gains, self.context.period
-        spring, wanted = super().spring(estimate, tool), per_axis(gains, "force")
+        wanted = per_axis(gains, "force")
         felt = self.felt_force(estimate) @ tool.axes
         rate = np.zeros(3)
-        for axis, (force, stiffness) in enumerate(zip(wanted, spring.stiffness, strict=True)):
+        for axis, (force, stiffness) in enumerate(zip(wanted, tool.stiffness, strict=True)):
             if not force:  # back to the target, as gently as it left
                 step = gains.seek_speed * period
                 rate[axis] = -min(max(self._offset[axis], -step), step) / period
@@ -79,4 +80,4 @@ class Hybrid(Impedance):
             if short < SLOWING_FORCE:
                 trim = self._trim[axis] + gains.force_rate * period * (1.0 + felt[axis] / force)
                 self._trim[axis] = min(max(trim, -MOST_TRIM), MOST_TRIM)
-        return spring._replace(offset=self._offset, offset_rate=rate)
+        return self._offset, rate

@@ -17,8 +17,6 @@ from so101_controllers.touch.stability import joint_limits, require_stable
 from so101_controllers.touch.tool_spring import (
     AXES,
     SHORTEST_LEVER,
-    Spring,
-    Tool,
     ToolGains,
     ToolLaw,
     per_axis,
@@ -49,9 +47,8 @@ class Impedance(ToolLaw):
             for axis, value in zip(AXES, per_axis(gains, kind), strict=True):
                 require_stable(f"{kind}_{axis}", value, 0.0, most, unit)
 
-    def spring(self, estimate: Estimate, tool: Tool) -> Spring:
-        stiffness, damping = per_axis(self.gains, "stiffness"), per_axis(self.gains, "damping")
-        return Spring(stiffness, damping, np.zeros(3), np.zeros(3))
+    def spring(self) -> tuple[Vector, Vector]:
+        return per_axis(self.gains, "stiffness"), per_axis(self.gains, "damping")
 
 
 @dataclass(frozen=True)

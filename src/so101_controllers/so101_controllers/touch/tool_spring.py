@@ -54,15 +54,7 @@ class Tool(NamedTuple):
 
     axes: Matrix  # columns in the base frame
     error: Vector  # [m] target less tool
-
-
-class Spring(NamedTuple):
-    """What pulls the tool in one cycle, along the chosen axes."""
-
-    stiffness: Vector  # [N/m]
-    damping: Vector  # [N s/m] beyond the servos' own
-    offset: Vector  # [m] of the spring's far end from the target
-    offset_rate: Vector  # [m/s]
+    stiffness: Vector  # [N/m] as rendered in this pose
 
 
 class ToolLaw(CompliantLaw):
@@ -90,8 +82,12 @@ class ToolLaw(CompliantLaw):
         require_stable("roll_stiffness", gains.roll_stiffness, 0.0, most, "N m/rad")
 
     @abstractmethod
-    def spring(self, estimate: Estimate, tool: Tool) -> Spring:
-        """Called once a cycle."""
+    def spring(self) -> tuple[Vector, Vector]:
+        """The stiffness [N/m] and the damping [N s/m] beyond the servos' own, along each axis."""
+
+    def anchor(self, estimate: Estimate, tool: Tool) -> tuple[Vector, Vector]:
+        """Once a cycle: how far [m] the spring's end lies from the target, and its speed [m/s]."""
+        return np.zeros(3), np.zeros(3)
 
     def effort(self, estimate: Estimate, tracking: Tracking) -> Effort:
         gains, here = self.gains, estimate.position_ahead
@@ -99,24 +95,25 @@ class ToolLaw(CompliantLaw):
         aim = self._kinematics.base_from_tool(here + tracking.error)
         jacobian = self._kinematics.jacobian(here)[:, ARM]
         axes = aim[:3, :3] if gains.tool_frame else _IDENTITY
-        tool = Tool(axes, (aim[:3, 3] - pose[:3, 3]) @ axes)
-        spring = self.spring(estimate, tool)
-
         lever = axes.T @ jacobian[:3]
         turns = np.array([jacobian[3:, WRIST_FLEX], pose[:3, 2]]) @ jacobian[3:]
-        turning = np.array([gains.tilt_stiffness, gains.roll_stiffness])
-        # A stretched arm has longer levers than the working pose, and must be softer to be stable.
-        stiffnesses = np.concatenate([spring.stiffness, turning])
-        firm = 1.0 / max(usage(np.vstack([lever, turns]), stiffnesses, self._stiffest), 1.0)
-        damped = 1.0 / max(usage(lever, spring.damping, self._most_damped), 1.0)
 
-        force = firm * spring.stiffness * (tool.error + spring.offset)
-        force += damped * spring.damping * (lever @ tracking.speed_error[ARM] + spring.offset_rate)
+        # A stretched arm has longer levers than the working pose, and must be softer to be stable.
+        stiffness, damping = self.spring()
+        wanted = np.array([*stiffness, gains.tilt_stiffness, gains.roll_stiffness])
+        stable = wanted / max(usage(np.vstack([lever, turns]), wanted, self._stiffest), 1.0)
+        if damping.any():
+            damping = damping / max(usage(lever, damping, self._most_damped), 1.0)
+
+        tool = Tool(axes, (aim[:3, 3] - pose[:3, 3]) @ axes, stable[:3])
+        offset, offset_rate = self.anchor(estimate, tool)
+        force = tool.stiffness * (tool.error + offset)
+        force += damping * (lever @ tracking.speed_error[ARM] + offset_rate)
         force *= share_within(force, gains.max_force)
         inverse = np.linalg.solve(lever @ lever.T + SHORTEST_LEVER**2 * _IDENTITY, lever)
         error = tracking.error[ARM]
         torque, velocity = jaw_torque(estimate, tracking), tracking.wanted.velocity.copy()
-        torque[ARM] = force @ lever + (firm * turning * (turns @ error)) @ turns
+        torque[ARM] = force @ lever + (stable[3:] * (turns @ error)) @ turns
         torque[ARM] += gains.posture * (error - (inverse @ error) @ lever)
-        velocity[ARM] += spring.offset_rate @ inverse
+        velocity[ARM] += offset_rate @ inverse
         return Effort(torque, velocity)
