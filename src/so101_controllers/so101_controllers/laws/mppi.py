@@ -1,22 +1,21 @@
 """Model-predictive path integral control: sample goal sequences, and blend the cheapest."""
 
 import math
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from so101_controllers.feedforward import setpoint_ahead
-from so101_controllers.laws.base import Law, LawContext, gain
-from so101_controllers.laws.pd import Pd, PdGains
+from so101_controllers.laws.base import Law, LawContext
+from so101_controllers.laws.pd import Pd
 from so101_controllers.mppi import rollouts
 from so101_controllers.mppi.detour import Detour
+from so101_controllers.mppi.gains import MppiGains
 from so101_controllers.mppi.horizon import build_horizon
 from so101_controllers.mppi.noise import BANKS, Floats, Samples, draw_samples
 from so101_controllers.mppi.rollouts import Horizon, Tuning
 from so101_controllers.mppi.route_search import route_poses
 from so101_controllers.mppi.surroundings import Surroundings
-from so101_controllers.resting import STILL_SPEED
 from so101_controllers.slack import Slack
 from so101_controllers.targets import Target
 from so101_description.joints import JOINT_COUNT, Matrix, Vector
@@ -24,27 +23,9 @@ from so101_estimation.estimate import Estimate
 
 LONGEST_STEP = 0.012  # [s] of the equation; half of the servo's quickest time constant
 LEAST_NOISE = 0.004  # [rad] of the largest samples
-SLACKS, REST = 1.0, 0.5
 MOST_OFFSET = 1.5  # [rad] more only saturates for longer
 FADE_TIME = 0.05  # [s] over which the last plan's offsets fade once pd has taken over
 FIRST_PAUSE, LONGEST_PAUSE = 0.1, 1.6  # [s] under pd after a late step; doubles while they recur
-
-
-@dataclass(frozen=True)
-class MppiGains(PdGains):
-    """Those of pd shape the nominal goals. Weights are relative to that of the error."""
-
-    samples: float = gain(512, 16, 8192, "Rollouts in a cycle")
-    horizon: float = gain(30, 5, 300, "Steps in a rollout, each a period or 12 ms at most")
-    tool: float = gain(0.0, 0.0, 1.0, "From 0, track the joints, to 1, track the tool's position")
-    chatter: float = gain(0.06, 0.0, 1.0, "Weight of the goals' second difference")
-    effort: float = gain(0.05, 0.0, 1.0, "Weight of a goal's offset from the nominal one")
-    temperature: float = gain(0.15, 0.01, 2.0, "As a share of what the best sample gains")
-    exploration: float = gain(4.0, 0.0, 20.0, "Size of the noise per predicted error")
-    reach: float = gain(0.13, 0.02, 1.0, "[rad] The gap that the guard leaves for accelerating")
-    budget: float = gain(0.6, 0.0, 1.0, "Share of a period after which a step is late")
-    margin: float = gain(0.01, 0.002, 0.1, "[m] The room that a detour keeps")
-    detour_speed: float = gain(1.2, 0.1, 3.0, "[rad/s] Of the fastest joint on a detour")
 
 
 class Forecast(NamedTuple):
@@ -169,12 +150,6 @@ class Mppi(Law):
             self._plan = np.zeros((JOINT_COUNT, steps), np.float32)
             self.latest = None
 
-    def _tolerance(self, estimate: Estimate, target: Target, time: float) -> Vector:
-        """[rad] of error that is not worth a move: the gears' play, and a little more at rest."""
-        position, velocity, _ = setpoint_ahead(target, time, estimate.lead)
-        slack = self._slack.update(estimate, position - estimate.position_ahead, velocity)
-        return SLACKS * slack + REST * self.gains.tolerance * (np.abs(velocity) <= STILL_SPEED)
-
     def _improved(self, estimate: Estimate, target: Target, time: float, nominal: Vector) -> Floats:
         gains = self.gains
         tuning = Tuning(
@@ -191,18 +166,19 @@ class Mppi(Law):
         )
         before = estimate.reading.goal if self._goal_before is None else self._goal_before
         plan = self._plan.copy()
+        position, velocity, _ = setpoint_ahead(target, time, estimate.lead)
+        slack = self._slack.update(estimate, position - estimate.position_ahead, velocity)
         horizon = build_horizon(
             self.context,
+            gains,
+            tuning,
             estimate,
             target,
             time,
             plan.shape[1],
-            tuning,
             nominal,
             before,
-            self._tolerance(estimate, target, time),
-            gains.slide_speed,
-            gains.tool,
+            slack,
         )
         if self._surroundings:
             errors = self.latest.errors if self.latest else np.zeros_like(plan)
@@ -210,4 +186,6 @@ class Mppi(Law):
         self._cycle += 1
         errors, scales = rollouts.improve(horizon, tuning, plan, self._banks[self._cycle % BANKS])
         self.latest = Solved(horizon, tuning, errors, scales)
+        if self._cycle == 1:
+            self.forecast()  # so that the dry cycle loads its kernel too
         return np.clip(plan, -MOST_OFFSET, MOST_OFFSET)

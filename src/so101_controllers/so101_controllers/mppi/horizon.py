@@ -8,7 +8,9 @@ import numpy as np
 from so101_controllers.feedforward import cancelled_disturbance, motion_torque, with_friction
 from so101_controllers.laws.base import LawContext
 from so101_controllers.mppi import rollouts
+from so101_controllers.mppi.gains import MppiGains
 from so101_controllers.mppi.rollouts import Horizon, Tuning
+from so101_controllers.resting import STILL_SPEED
 from so101_controllers.targets import Chain, QuinticMove, Setpoint, Target, preview
 from so101_description.equation import gap_for
 from so101_description.joints import GRIPPER, JOINT_COUNT, Matrix, Vector
@@ -18,27 +20,28 @@ SAMPLE_TIME = 0.03  # [s] between samples of the target, which are the dearest p
 LOAD_KNOTS = 3  # poses along the horizon at which the rigid body is evaluated
 TOOL_LEVER = 0.2  # [m] a tool error counts as the angle that it spans at this distance
 LEAST_JOINT_SHARE = 0.01  # keeps joints that do not move the tool on their targets
+RESTING_SHARE = 0.5  # of pd's tolerance: an error that costs nothing at rest, or it would hunt
+RELUCTANCE = 3.0  # an offset must gain about this many slacks of error, so play leaves pd alone
 FAR = 1e3  # [m] the room where there is no obstacle
 
 
 def build_horizon(
     context: LawContext,
+    gains: MppiGains,
+    tuning: Tuning,
     estimate: Estimate,
     target: Target,
     time: float,
     steps: int,
-    tuning: Tuning,
     first_goal: Vector,
     goal_before: Vector,
-    tolerance: Vector,
-    slide_speed: float,
-    tool_share: float,
+    slack: Vector,
 ) -> Horizon:
     """The next `steps` periods, each joint's from when its next goal acts.
 
     With no offsets, a rollout starts with `first_goal`, and goes on with the feedforward goals
-    and linear feedback. `goal_before` is the one that was written before the last. Errors
-    within `tolerance` [rad] cost nothing.
+    and linear feedback. `goal_before` is the one that was written before the last. `slack` [rad]
+    is the play in each joint, within which offsets would only rattle it.
     """
     joints, period, lead = estimate.joints, context.period, estimate.lead
     mean_lead = float(lead.sum()) / JOINT_COUNT
@@ -53,7 +56,7 @@ def build_horizon(
     torques = [motion_torque(context, estimate, Setpoint(*(a[k] for a in wanted))) for k in knots]
     load = spread @ (np.array(torques) - own[knots]) - cancelled_disturbance(estimate)
 
-    way = np.tanh(wanted.velocity / slide_speed)
+    way = np.tanh(wanted.velocity / gains.slide_speed)
     goals = wanted.position + gap_for(
         with_friction(estimate, load + own, wanted.velocity, way), joints
     )
@@ -82,9 +85,10 @@ def build_horizon(
         joints.kick,
         estimate.filtered_gap_ahead,
         first_goal,
-        tolerance,
+        slack + RESTING_SHARE * gains.tolerance * (np.abs(wanted.velocity[0]) <= STILL_SPEED),
+        RELUCTANCE * slack,
     ]
-    weights = tracking_weights(estimate, tool_share).astype(np.float32)
+    weights = tracking_weights(estimate, gains.tool).astype(np.float32)
     room = np.full(steps, FAR, np.float32)
     return Horizon(np.array(servos, np.float32).T.copy(), course, weights, room)
 

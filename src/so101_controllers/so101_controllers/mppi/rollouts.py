@@ -20,7 +20,7 @@ from so101_description.joints import JOINT_COUNT
 POSITION, VELOCITY, LAST_GOAL, GOAL_BEFORE, LOWER, UPPER = range(6)
 INERTIA, DAMPING, DEAD_BAND, TORQUE_LIMIT = range(6, 10)
 FRICTION, LOAD_FRICTION, STRIBECK, STRIBECK_SPEED = range(10, 14)
-KICK, FILTERED_GAP, FIRST_GOAL, TOLERANCE = range(14, 18)
+KICK, FILTERED_GAP, FIRST_GOAL, TOLERANCE, RELUCTANCE = range(14, 19)
 # Rows of `Horizon.course`. A goal is FEEDFORWARD - stiffness * q - damping * v + its offset.
 FEEDFORWARD, LOAD, TARGET, NORMAL = range(4)
 
@@ -48,7 +48,7 @@ class Tuning(NamedTuple):
 class Horizon(NamedTuple):
     """All that one cycle's rollouts take as given."""
 
-    servos: Floats  # (6, 18)
+    servos: Floats  # (6, 19)
     course: Floats  # (6, 4, steps)
     weights: Floats  # (6, 6) the tracking cost is errorᵀ weights error
     room: Floats  # (steps,) [m] to the nearest obstacle is room + NORMAL · (position - TARGET)
@@ -76,6 +76,7 @@ def roll_out(
     stiffness, damping, reach = F(tuning.stiffness), F(tuning.damping), F(tuning.reach)
     chatter, effort, size = F(tuning.chatter**2), F(tuning.effort**2), F(scale)
     weight, tolerance, barrier = horizon.weights[joint, joint], servo[TOLERANCE], F(BARRIER)
+    reluctance = servo[RELUCTANCE]
     dt = F(tuning.period / tuning.sub_steps)
     half, fading = F(0.5) * dt, F(1.0) / servo[STRIBECK_SPEED]
     momentum = max(servo[INERTIA] - half * lag, F(0.0))  # as in `equation.velocity_step`
@@ -112,7 +113,7 @@ def roll_out(
                 asked = min(max(min(max(asked, easy - reach), easy + reach), lower), upper)
                 jerk = asked - goal[k] - change[k]
                 goal[k], change[k] = asked, asked - goal[k]
-                cost[k] += chatter * jerk * jerk + effort * offset * offset
+                cost[k] += chatter * jerk * jerk + abs(offset) * (effort * abs(offset) + reluctance)
 
             for _ in range(tuning.sub_steps):
                 for k in range(count):
@@ -181,7 +182,7 @@ def improve(
     as_planned = Samples(np.ones(1, F), np.zeros((steps, 1), F))
     for sampling in (False, True):
         for joint in range(JOINT_COUNT):
-            own, scale = plan[joint], float(scales[joint])
+            own, scale = plan[joint], np.float64(scales[joint])
             if sampling:
                 costs = roll_out(horizon, tuning, joint, own, samples, scale, errors, unseen)
                 _blend(own, samples, scale, costs, tuning.temperature)

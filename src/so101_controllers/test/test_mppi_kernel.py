@@ -1,0 +1,151 @@
+"""MPPI's compiled rollouts against the plain equation, and its routes against their promises."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.interpolate import BSpline
+
+from so101_controllers.controller import Controller
+from so101_controllers.mppi import rollouts as kernel
+from so101_controllers.mppi.detour import Route
+from so101_controllers.mppi.noise import Samples, draw_samples
+from so101_controllers.mppi.route_search import CHECK_STEP, KNOT_TIME, POINTS, route_poses
+from so101_controllers.targets import QuinticMove
+from so101_description import equation
+from so101_description.model import ArmModel
+from so101_description.poses import named_pose
+from so101_description.profile import stock_profile
+from so101_description.reading import Reading
+
+READY = named_pose("ready")
+MOVE = QuinticMove(READY, READY + np.array([0.3, 0.2, -0.2, -0.1, 0.01, 0.0]), 0.4)
+
+
+def solve(rate=100.0, kick=0.0, **gains):
+    """An mppi that has answered one reading, just before a quick move."""
+    profile = stock_profile()
+    vices = {"kick": kick, "load_friction": 0.2, "stribeck": 0.03}
+    joints = replace(profile.joints, **{name: np.full(6, value) for name, value in vices.items()})
+    control = Controller(
+        "mppi", replace(profile, joints=joints), ArmModel().limits, 1 / rate, gains, clock=float
+    )
+    control.step(Reading(0.0, READY, READY, 0.0), MOVE, -0.05)
+    return control.law
+
+
+def plain_path(servo, course, tuning, offsets):
+    """One rollout in float64, from the equation's own functions, at a 1 ms step."""
+    k, period = kernel, tuning.period
+    q, v, filtered = servo[k.POSITION], servo[k.VELOCITY], servo[k.FILTERED_GAP]
+    kick = servo[k.KICK] * (1 - np.exp(-period / equation.KICK_FILTER)) / period
+    friction = servo[k.FRICTION : k.STRIBECK_SPEED + 1]
+    count, path, handover = round(period / 0.001), [], None
+    dt = period / count
+    for step, offset in enumerate(offsets):
+        goal = course[k.FEEDFORWARD, step] - tuning.stiffness * q - tuning.damping * v
+        beyond = equation.band(goal - q - period / 2 * v, servo[k.DEAD_BAND])
+        goal -= kick / (1 + kick) * (beyond - filtered)
+        handover = servo[k.FIRST_GOAL] - goal if handover is None else handover
+        goal += offset + handover * np.exp(-0.5 * (step * period / k.HANDOVER_TIME) ** 2)
+        easy = q + course[k.LOAD, step] + (servo[k.DAMPING] + period / 2) * v
+        goal = np.clip(goal, easy - tuning.reach, easy + tuning.reach)
+        goal = np.clip(goal, servo[k.LOWER], servo[k.UPPER])
+        for _ in range(count):
+            beyond = equation.band(goal - q - dt / 2 * v, servo[k.DEAD_BAND])
+            drive, filtered = equation.kicked(beyond, filtered, servo[k.KICK], dt)
+            drive = np.clip(drive, -servo[k.TORQUE_LIMIT], servo[k.TORQUE_LIMIT])
+            dry = equation.friction_magnitude(drive, v, *friction)
+            torque = drive - course[k.LOAD, step]
+            after = equation.velocity_step(v, torque, dry, servo[k.DAMPING], servo[k.INERTIA], dt)
+            q, v = q + dt * (v + after) / 2, after
+        path.append(q)
+    return np.array(path)
+
+
+@pytest.mark.parametrize(("rate", "kick"), [(100, 0.0), (100, 0.025), (30, 0.0)])
+def test_the_fast_kernel_follows_the_plain_equation(rate, kick):
+    horizon, tuning, errors, _ = solve(rate, kick).latest
+    steps = errors.shape[1]
+    samples = draw_samples(kernel.BLOCK + 8, steps)[0]  # more than one block
+    plan = np.linspace(0.02, -0.02, steps, dtype=np.float32)
+    paths, misses = np.empty((len(samples.kept), steps), np.float32), []
+    for joint in range(6):
+        kernel.roll_out(horizon, tuning, joint, plan, samples, 0.2, errors, paths)
+        servo, course = horizon.servos[joint].astype(float), horizon.course[joint].astype(float)
+        for k in (0, 1, 2, 77, kernel.BLOCK + 5):
+            offsets = samples.kept[k] * plan + 0.2 * samples.noise[:, k]
+            misses.append(paths[k] - plain_path(servo, course, tuning, offsets))
+        assert np.ptp(paths, axis=0).max() > 0.03
+    assert np.sqrt(np.mean(np.square(misses))) < 0.0003
+    assert np.abs(misses).max() < 0.0015
+
+
+def plan_cost(horizon, tuning, plan, errors):
+    alone = Samples(np.ones(1, np.float32), np.zeros((plan.shape[1], 1), np.float32))
+    path = np.empty_like(errors[:1])
+    return sum(
+        kernel.roll_out(horizon, tuning, j, plan[j], alone, 0.0, errors, path)[0] for j in range(6)
+    )
+
+
+def improved(horizon, tuning, plan, rounds=5):
+    for samples in rounds * draw_samples(512, plan.shape[1]):
+        errors, _ = kernel.improve(horizon, tuning, plan, samples)
+    return errors
+
+
+def test_updates_lower_the_cost():
+    horizon, tuning, errors, _ = solve().latest
+    plan = np.zeros_like(errors)
+    before = plan_cost(horizon, tuning, plan, errors)
+    assert plan_cost(horizon, tuning, plan, improved(horizon, tuning, plan)) < 0.5 * before
+
+
+def test_the_plan_stays_within_a_limit_and_off_a_plane_that_the_target_crosses():
+    horizon, tuning, errors, _ = solve().latest
+    target = horizon.course[:, kernel.TARGET]
+    horizon.servos[0, kernel.UPPER] = READY[0] + 0.1
+    horizon.course[1, kernel.NORMAL] = -0.2  # a wall at 0.05 rad of shoulder_lift
+    horizon.room[:] = 0.2 * (READY[1] + 0.05 - target[1])
+    reached = (target + improved(horizon, tuning, np.zeros_like(errors))).max(axis=1) - READY
+    assert (target[:2, -1] - READY[:2] > 0.15).all()
+    assert reached[0] < 0.102 and 0.04 < reached[1] < 0.052
+
+
+def test_with_the_tool_cost_other_joints_make_up_for_one_that_is_held_back():
+    def tool_miss(share):
+        horizon, tuning, errors, _ = solve(tool=share).latest
+        horizon.servos[2, kernel.LOWER] = READY[2] - 0.08
+        target, tool = horizon.course[:, kernel.TARGET, -1].astype(float), ArmModel().tool_position
+        errors = improved(horizon, tuning, np.zeros_like(errors))
+        return np.linalg.norm(tool(target + errors[:, -1]) - tool(target))
+
+    assert tool_miss(1.0) < 0.4 * tool_miss(0.0)
+
+
+def test_the_horizon_holds_the_target_between_its_samples():
+    law = solve()
+    target = law.latest.horizon.course[0, kernel.TARGET]
+    ends = -0.05 + 0.022 + 0.01 * np.arange(1, 31)  # the stock dead time, and 2 ms of latency
+    assert target == pytest.approx([MOVE.sample(at).position[0] for at in ends], abs=1e-4)
+    forecast = law.forecast(5)
+    assert forecast.plan[:, 0] == pytest.approx(target, abs=0.02)
+    assert forecast.rollouts.shape == (5, 30, 6) and forecast.route.shape == (0, 6)
+
+
+@settings(max_examples=20)
+@given(seed=st.integers(0, 1000), time=st.floats(0.0, (POINTS - 3) * KNOT_TIME))
+def test_a_route_is_a_b_spline_that_is_checked_densely_and_ends_at_rest(seed, time):
+    points = np.random.default_rng(seed).uniform(-0.2, 0.2, (POINTS, 6)).cumsum(axis=0)
+    spline = BSpline(KNOT_TIME * np.arange(-3, POINTS + 1), points, 3)
+    route = Route(points, 0.0)
+    for order, value in enumerate(route.sample(time)):
+        assert value == pytest.approx(spline(time, order), abs=1e-8)
+    poses = route_poses(points)
+    assert np.abs(np.diff(poses, axis=0)).max() <= CHECK_STEP + 1e-9
+    assert np.abs(poses - spline(time)).max(axis=1).min() <= CHECK_STEP / 2 + 1e-9
+    end = route.sample(100.0)
+    assert end.position == pytest.approx(points[-1]) and end.velocity == pytest.approx(0, abs=1e-9)
