@@ -13,14 +13,14 @@ COPY src/so101_description/package.xml src/so101_description/
 COPY src/so101_estimation/package.xml src/so101_estimation/
 COPY src/so101_hardware/package.xml src/so101_hardware/
 # hadolint ignore=SC1091
-RUN source /opt/ros/jazzy/setup.bash && docker/install.sh system && rm -rf /var/lib/apt/lists/*
+RUN . /opt/ros/jazzy/setup.bash && docker/install.sh system && rm -rf /var/lib/apt/lists/*
 
 COPY constraints/jazzy.txt constraints/
 RUN docker/install.sh python /opt/so101/venv
 
 COPY . .
 # hadolint ignore=SC1091
-RUN source docker/setup.bash && docker/install.sh build /opt/so101 \
+RUN . docker/setup.bash && docker/install.sh build /opt/so101 \
     && echo "source /so101/docker/setup.bash" >> /root/.bashrc
 
 ENV ROS_WORKSPACE=/opt/so101 \

@@ -55,6 +55,8 @@ class Estimator:
         self._blocks = self._x[:PAYLOAD].reshape(JOINT_COUNT, BLOCK).T
         self._history = np.zeros((HISTORY, JOINT_COUNT + 1))
         self._misfit = np.zeros((2, JOINT_COUNT))
+        # [s] from a reading to its goal. Readings alone cannot show more than a period of that.
+        self.known_latency: float | None = None
         self._latency = 0.002  # [s] until it is measured: one read and one write on the wire
         self._time = -np.inf
 
@@ -93,10 +95,11 @@ class Estimator:
             span,
         )
         self._time = reading.time
-        ahead = kernel.look_ahead(x, terms, history, reading.time, self._latency)
+        latency = self.known_latency or self._latency
+        ahead = kernel.look_ahead(x, terms, history, reading.time, latency)
         return Estimate(
             reading,
-            self._latency,
+            latency,
             jacobian,
             self._misfit[SURPRISE].copy(),
             np.sqrt(self._misfit[ROUGHNESS]),

@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64
 
 from so101_controllers.controller import Controller
 from so101_controllers.director import Director
@@ -18,7 +19,8 @@ from so101_description.errors import So101Error
 from so101_description.joints import GRIPPER, JOINT_COUNT
 from so101_description.reading import Reading
 from so101_description.ros import qos
-from so101_description.ros.hardware_link import COMMANDS, HardwareLink, Settings
+from so101_description.ros.hardware_link import COMMANDS, LATENCY, HardwareLink, Settings
+from so101_description.ros.inbox import Inbox
 from so101_description.ros.messages import joint_state
 from so101_description.ros.node import So101Node
 from so101_description.scene_file import load_scene
@@ -32,6 +34,7 @@ EXTENSIONS: tuple[Callable[["ControllerNode"], object], ...] = (
 )
 
 LONGEST_PAUSE = 1.0  # [s] that the arm may be held, or unheard, and still go on with its target
+LONGEST_LATENCY = 0.05  # [s] beyond this, predicting the arm does more harm than good
 SQUEEZE = 0.04  # [rad] of gap, beyond which the jaw is taken to hold something
 
 
@@ -43,7 +46,8 @@ class ControllerNode(So101Node):
     def __init__(self) -> None:
         super().__init__("controller")
         self.director = Director(np.zeros(JOINT_COUNT))
-        self.link = HardwareLink(self, self._connect, self._answer)
+        self.link = HardwareLink(self, self._connect, self._answer, urgent=True)
+        self._latency = Inbox(self, Float64, LATENCY)
         self.observers: list[Callable[[Estimate], None]] = []  # called once the goal is on its way
         self._gains: dict[str, dict[str, float]] = {}
         self._law = self.parameter(
@@ -108,6 +112,8 @@ class ControllerNode(So101Node):
         if in_charge:
             target = self.director.sample(now)
             self._target.publish(joint_state(now, target.position, target.velocity))
+        if latency := self._latency.take():
+            controller.estimator.known_latency = min(latency.data, LONGEST_LATENCY)
         for observer in self.observers:
             observer(estimate)
 

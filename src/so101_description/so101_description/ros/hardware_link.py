@@ -5,6 +5,7 @@ import math
 from collections import deque
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from time import sleep
 from typing import NamedTuple
 
 import numpy as np
@@ -24,11 +25,13 @@ from so101_description.ros.node import IDLE_WAIT, So101Node
 READINGS, GOALS = "hardware/readings", "hardware/goals"
 SETTINGS, STATE = "hardware/settings", "hardware/state"
 COMMANDS, PERMIT = "hardware/commands", "hardware/permit"
+LATENCY = "hardware/latency"
 FAULT, COLLISION = "hardware/fault", "hardware/collision"
 
 # [s] The quickest recent reading takes about this long to arrive, when the hosts' clocks agree.
 TRANSIT, LONGEST_TRANSIT = 0.002, 0.02
 TRANSITS_KEPT = 100
+HEAD_START = 0.3  # of a period, for which the controller node has the processor to itself
 
 
 @dataclass(frozen=True)
@@ -82,6 +85,7 @@ class HardwareLink:
     """Paces a node by the arm's readings. The node needs no file: the hardware node sends all.
 
     `on_connect` is called before the first reading, and again if the settings ever change.
+    Only a node that answers readings is `urgent`; the others get each a moment later.
     A reading's voltages, temperatures and alarms are not carried; they are on /diagnostics.
     """
 
@@ -92,7 +96,9 @@ class HardwareLink:
         node: So101Node,
         on_connect: Callable[[Settings], None],
         on_reading: Callable[[Reading], None],
+        urgent: bool = False,
     ) -> None:
+        self._urgent = urgent
         self.status = Status()
         self.reading: Reading | None = None  # the latest
         self._node, self._on_connect, self._on_reading = node, on_connect, on_reading
@@ -127,6 +133,8 @@ class HardwareLink:
         if message is None or not self._connected:
             return
         self._transits.append(self._node.now() - seconds(message.header.stamp))
+        if not self._urgent:
+            sleep(HEAD_START * self.settings.period)
         try:
             reading = self._assemble(message)
         except So101Error as error:

@@ -16,6 +16,7 @@ from so101_hardware.survey import alarm_text
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 RECENT = 500  # cycles over which overruns and latency are judged
 NOTABLE_OVERRUNS = 0.02  # share of those
+SAME_STAMP = 1e-5  # [s] a stamp that has been through floating point is this near itself
 ANSWERABLE = 20  # readings, for which a goal may still come
 
 
@@ -32,12 +33,13 @@ class Diagnostics:
     def count_reading(self, stamp: float, now: float) -> None:
         self._sent.appendleft((stamp, now))
 
-    def count_goal(self, stamp: float, now: float) -> None:
-        """A goal was written. It bears the `stamp` of the reading that it answers."""
+    def count_goal(self, stamp: float, now: float) -> bool:
+        """A goal was written. Returns whether its `stamp` is that of a recent reading."""
         for answered, sent_at in self._sent:
-            if abs(answered - stamp) < 1e-5:
+            if abs(answered - stamp) < SAME_STAMP:
                 self._latencies.append(now - sent_at)
-                return
+                return True
+        return False
 
     def report(self, reading: Reading, time: float) -> DiagnosticArray:
         servos = [self._servo(reading, joint) for joint in range(len(JOINT_NAMES))]

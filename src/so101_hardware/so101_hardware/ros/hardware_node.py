@@ -2,12 +2,13 @@
 
 import math
 import os
+import statistics
 import time
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import JointState
-from std_msgs.msg import String
+from std_msgs.msg import Float64, String
 
 from so101_description.errors import So101Error
 from so101_description.joints import Vector
@@ -22,12 +23,13 @@ from so101_description.scene_file import load_scene
 from so101_hardware.arm import Arm
 from so101_hardware.calibration import load_calibration
 from so101_hardware.guard import GuardLimits, State
-from so101_hardware.ros.diagnostics import Diagnostics
+from so101_hardware.ros.diagnostics import SAME_STAMP, Diagnostics
 from so101_hardware.ros.services import Services
 from so101_hardware.serial_port import SerialPort
 
 ANSWER_SHARE = 0.6  # of a period: how long after a reading its goal comes before all other work
 CLOCK_STEP = 0.1  # [s] ROS time has been set, as on a Raspberry Pi that finds its time server
+LATENCY_SAMPLES = 15  # goals, of which `hardware/latency` gives the median
 PAUSE_BEFORE_PARKING = 1.0  # [s] after Ctrl-C, for a second one
 
 
@@ -49,6 +51,8 @@ class HardwareNode(So101Node):
         if self.parameter("publish_joint_states", True, "False where ros2_control publishes them"):
             self._readings.append(self.create_publisher(JointState, "joint_states", qos.RELIABLE))
         self._goals = self.create_publisher(JointState, link.GOALS, qos.RELIABLE)
+        self._latency = self.create_publisher(Float64, link.LATENCY, qos.RELIABLE)
+        self._latencies: list[float] = []
         self._state = self.create_publisher(String, link.STATE, qos.LATCHED)
         settings = link.Settings(arm.profile, arm.limits, self.period, arm.guard.limits.speed)
         self.create_publisher(String, link.SETTINGS, qos.LATCHED).publish(settings.to_message())
@@ -65,8 +69,7 @@ class HardwareNode(So101Node):
         port = self.arm.port
         self._requests.take_permit()
         self._read()
-        patience = ANSWER_SHARE * self.period if self.arm.state.moving else 0.0
-        self._write(self._commands.take(patience))
+        self._await_answer()
         self.attend()
         self._announce()
         self._due += self.period
@@ -156,6 +159,15 @@ class HardwareNode(So101Node):
             for publisher in self._readings:
                 publisher.publish(message)
 
+    def _await_answer(self) -> None:
+        """Write the goal for this reading before all else. A late one for the last is not it."""
+        port, stamp = self.arm.port, self._reading.time + self._clock_offset
+        deadline = port.now() + (ANSWER_SHARE * self.period if self.arm.state.moving else 0.0)
+        while command := self._commands.take(deadline - port.now()):
+            self._write(command)
+            if seconds(command.header.stamp) > stamp - SAME_STAMP or port.now() > deadline:
+                return
+
     def _write(self, command: JointState | None) -> None:
         if command is None:
             return
@@ -171,7 +183,15 @@ class HardwareNode(So101Node):
         if arm.state.moving:
             done_at = arm.port.now()
             self._report_goal(written, done_at)
-            self._diagnostics.count_goal(seconds(command.header.stamp), done_at)
+            self._measure(seconds(command.header.stamp), done_at)
+
+    def _measure(self, stamp: float, written_at: float) -> None:
+        """Tell the controller how long it takes from a reading until the goal for it is written."""
+        if self._diagnostics.count_goal(stamp, written_at):
+            self._latencies.append(written_at + self._clock_offset - stamp)
+        if len(self._latencies) == LATENCY_SAMPLES:
+            self._latency.publish(Float64(data=statistics.median(self._latencies)))
+            self._latencies.clear()
 
     def _report_goal(self, goal: Vector, written_at: float) -> None:
         self._reported_goal_time = written_at
