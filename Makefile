@@ -2,6 +2,9 @@
 
 PYTHON ?= python3
 JAZZY_PYTHON ?= python3.12
+LEROBOT_PYTHON ?= python3.12
+# Each has its pins in constraints/lerobot-VERSION.txt.
+LEROBOT_VERSIONS ?= 0.7.1 0.6.1
 WORKERS ?= 2
 # Where colcon's build, install and log folders go.
 ROS_WORKSPACE ?= .
@@ -21,7 +24,7 @@ define environment
 	$(ALONE) $(1)/bin/python -m pip install --quiet --constraint $(3) $(4)
 endef
 
-.PHONY: setup demo lint test test-contact test-jazzy build-ros test-ros
+.PHONY: setup demo lint test test-contact test-jazzy test-lerobot build-ros test-ros
 
 setup: .venv/.ready
 
@@ -32,6 +35,15 @@ setup: .venv/.ready
 .venv-jazzy/.ready: pyproject.toml constraints/jazzy.txt
 	$(call environment,.venv-jazzy,$(JAZZY_PYTHON),constraints/jazzy.txt,\
 		-e '.[planning,camera,test]' 'ros-jazzy-rclpy[fastrtps]' ros-jazzy-common-interfaces)
+	touch $@
+
+# uv, because its environments share one copy of PyTorch's 7 GB.
+.venv-lerobot-%/.ready: pyproject.toml lerobot_plugin/pyproject.toml constraints/lerobot-%.txt
+	@$(LEROBOT_PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 12))' || \
+		{ echo "LeRobot needs Python 3.12 or later: set LEROBOT_PYTHON to one"; exit 1; }
+	$(call environment,$(@D),$(LEROBOT_PYTHON),constraints/lerobot-$*.txt,uv)
+	$(ALONE) $(@D)/bin/uv pip install --quiet --python $(@D) --constraint constraints/lerobot-$*.txt \
+		-e . -e lerobot_plugin 'lerobot[dataset,hardware]' hypothesis pytest
 	touch $@
 
 demo: setup
@@ -53,6 +65,11 @@ test-contact: setup
 # The same tests on Jazzy's Python and NumPy, plus those of the nodes on real rclpy (x86-64 Linux).
 test-jazzy: .venv-jazzy/.ready
 	$(ALONE) .venv-jazzy/bin/python $(PYTEST)
+
+# The real LeRobot against `so101 sim`, in real time. Its commands start slowly without bytecode.
+test-lerobot: $(LEROBOT_VERSIONS:%=.venv-lerobot-%/.ready)
+	for version in $(LEROBOT_VERSIONS); do $(ALONE) -u PYTHONDONTWRITEBYTECODE \
+		.venv-lerobot-$$version/bin/python -m pytest -q lerobot_plugin/test $(ARGS) || exit 1; done
 
 # These two use the sourced ROS's Python, which needs the packages that docker/install.sh installs.
 build-ros:

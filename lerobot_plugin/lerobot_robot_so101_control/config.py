@@ -1,0 +1,26 @@
+"""The follower's options."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from lerobot.robots import RobotConfig
+from lerobot.robots.so_follower import SOFollowerConfig
+
+
+@RobotConfig.register_subclass("so101_control")
+@dataclass
+class So101ControlConfig(RobotConfig, SOFollowerConfig):
+    """Every option of the stock follower, and these."""
+
+    # The control law. "direct" keeps the stock follower's lag, for a policy that was trained on it.
+    controller: str = "pd"
+    # The arm's profile, from `so101 identify`. Absent: the stock one for the supply voltage.
+    profile: Path | None = None
+    # Seconds to trail the actions by. 0 predicts; 0.07 only joins actions that come at 30 Hz.
+    delay: float = 0.0
+    # Cycles of the control loop a second.
+    rate: float = 100.0
+    # A scene file, whose table and obstacles the arm stops short of.
+    scene: Path | None = None
+    # Whether the arm stops when it meets something. The guard's limits hold either way.
+    watchdog: bool = True
