@@ -15,8 +15,8 @@ FASTEST_SHARE = 0.5
 
 @dataclass(frozen=True)
 class ComputedTorqueGains(TorqueGains):
-    frequency: float = gain(26.0, 1.0, 80.0, "[rad/s] Natural frequency of every joint's error")
-    damping_ratio: float = gain(0.9, 0.2, 3.0, "Of every joint's error")
+    frequency: float = gain(22.0, 1.0, 80.0, "[rad/s] Natural frequency of every joint's error")
+    damping_ratio: float = gain(0.8, 0.2, 3.0, "Of every joint's error")
 
 
 class ComputedTorque(TorqueLaw):

@@ -12,7 +12,7 @@ from std_msgs.msg import Float64
 from so101_controllers.controller import Controller
 from so101_controllers.director import Director
 from so101_controllers.laws import LAWS, law_class
-from so101_controllers.ros import inputs
+from so101_controllers.ros import forecast, inputs
 from so101_controllers.ros.chain import Chained
 from so101_controllers.ros.touch import Touch
 from so101_description.errors import So101Error
@@ -31,6 +31,7 @@ EXTENSIONS: tuple[Callable[["ControllerNode"], object], ...] = (
     inputs.take_trajectories,
     inputs.StreamInput,
     Touch,
+    forecast.ForecastMarkers,
 )
 
 LONGEST_PAUSE = 1.0  # [s] that the arm may be held, or unheard, and still go on with its target
