@@ -40,6 +40,7 @@ class Run:
     recorder: Recorder
     started_at: float  # the Unix time at which the target's time 0 was due
     origin: float  # that instant on the port's clock
+    first_row_at: float = 0.0  # [s] the log's time 0 on the target's clock
     cycles: int = 0
     overruns: int = 0
 
@@ -171,6 +172,7 @@ class Session:
                 self._watch(estimate, wanted)
                 goal = self._write(controller.goal(target, now))
                 if now >= 0.0:
+                    run.first_row_at = run.first_row_at if run.cycles else now
                     run.cycles, run.overruns = run.cycles + 1, run.overruns + overran
                     if record:
                         recorder.add(reading, goal, asked(now) if asked else wanted)
@@ -202,6 +204,7 @@ class Session:
         if alarm := watchdog.check(estimate, wanted if follows else None, self._touching):
             arm.fault(*alarm)
             watchdog.reset()
+            self.controller.estimator.restart()  # or the law would go on pushing after a reset
 
     def _write(self, goal: Vector) -> Vector:
         """Tell the guard of any contact that is meant, and send the goal through it."""

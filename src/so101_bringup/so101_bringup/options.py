@@ -17,6 +17,12 @@ ProfileOption = Annotated[
 ]
 ControllerOption = Annotated[str, typer.Option("--controller", help="The control law, by name.")]
 RateOption = Annotated[float, typer.Option("--rate", help="Cycles of the control loop a second.")]
+SpeedOption = Annotated[
+    float, typer.Option("--speed", help="Play the path this many times as fast.")
+]
+TargetArgument = Annotated[
+    Path, typer.Argument(help="A target CSV, a log CSV, a LeRobot dataset or a rosbag.")
+]
 YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Ask nothing.")]
 JsonOption = Annotated[
     bool, typer.Option("--json", help="Print one JSON object; all else goes to standard error.")

@@ -1,17 +1,39 @@
 """From the rows of a user's file to a target that the arm may follow."""
 
 import math
+from pathlib import Path
 
 import numpy as np
 
+from so101_bringup.loop import Session
 from so101_bringup.output import say
 from so101_controllers.sampled_target import SampledTarget, limit_speed
 from so101_description.errors import So101Error
 from so101_description.joints import JOINT_NAMES, JointLimits, Matrix, Vector
+from so101_estimation.logs import read_path
 
 # [rad] Recordings from another arm overshoot this one's range by the difference of their zeros.
 FURTHEST_OUTSIDE = 0.35
 SLOWEST_SPEED, FASTEST_SPEED = 0.01, 10.0  # factors on a path's own pace
+TOP_SPEED_SHARE = 0.9  # of the guard's speed limit, which leaves the goals room to lead
+
+
+def read_target(
+    session: Session,
+    file: Path,
+    speed: float = 1.0,
+    episode: int | None = None,
+    units: str | None = None,
+    namespace: str | None = None,
+) -> tuple[SampledTarget, SampledTarget]:
+    """The path that a file asks for, and the one that this arm may follow. Nothing moves."""
+    check_speed(speed)
+    arm = session.arm
+    time, rows = read_path(file, episode, units, arm.limits, namespace)
+    asked = with_held_joints(time / speed, rows, session.position)
+    path = feasible_path(asked, arm.limits, TOP_SPEED_SHARE * arm.guard.limits.speed, str(file))
+    session.check_path(path.position)
+    return asked, path
 
 
 def check_speed(speed: float) -> None:

@@ -11,10 +11,13 @@ from so101_description.joints import JointLimits
 from so101_description.profile import Profile, stock_profile
 from so101_description.profile_file import load_profile
 from so101_description.saving import check_writable
-from so101_estimation.logs import Log, Units
+from so101_estimation.logs import Log, Units, read_logs
 from so101_hardware.calibration import load_calibration
 
 LogArgument = Annotated[Path, typer.Argument(help="A log CSV, a LeRobot dataset or a rosbag.")]
+LogsArgument = Annotated[
+    list[Path], typer.Argument(help="Log CSVs or folders of them, LeRobot datasets, rosbags.")
+]
 EpisodeOption = Annotated[int | None, typer.Option("--episode", help="Which episode of a dataset.")]
 UnitsOption = Annotated[
     Units | None, typer.Option("--units", help="The unit of the file's angles.")
@@ -37,6 +40,30 @@ PayloadOption = Annotated[
 def limits_of(calibration: str | None) -> JointLimits | None:
     """The ranges that LeRobot's units refer to."""
     return None if calibration is None else load_calibration(calibration).limits
+
+
+def files_in(paths: Iterable[Path]) -> list[Path]:
+    """The paths, with each plain folder replaced by its CSV files."""
+    return [file for path in paths for file in _files_in(path)]
+
+
+def _files_in(path: Path) -> list[Path]:
+    """The CSV files of a plain folder; anything else stands for itself."""
+    if not path.is_dir() or (path / "meta").is_dir() or (path / "metadata.yaml").is_file():
+        return [path]
+    return sorted(file for file in path.iterdir() if file.suffix.lower() == ".csv") or [path]
+
+
+def read_all(
+    paths: Iterable[Path],
+    episode: int | None,
+    units: Units | None,
+    calibration: str | None,
+    namespace: str | None,
+) -> list[Log]:
+    limits = limits_of(calibration)
+    files = files_in(paths)
+    return [log for file in files for log in read_logs(file, episode, units, limits, namespace)]
 
 
 def profile_or_stock(path: Path | None, log: Log) -> Profile:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from time import perf_counter
 
-from so101_controllers.laws import law_class
+from so101_controllers.laws import law_class, tuned_gains
 from so101_controllers.laws.base import LawContext
 from so101_controllers.targets import HoldTarget, Target
 from so101_controllers.touch.grip import Grip
@@ -40,7 +40,7 @@ class Controller:
     def use(self, name: str, gains: Mapping[str, float] | None = None) -> None:
         """Change law. The estimator, and with it all that was learnt about the arm, stays."""
         law = law_class(name)(self.context)
-        law.gains = law.gains.updated(gains or {})
+        law.gains = law.gains.updated({**tuned_gains(self.context.profile, name), **(gains or {})})
         # One dry cycle on an estimator of its own, so that nothing compiles once torque is on.
         middle = 0.5 * (self.context.limits.lower + self.context.limits.upper)
         estimate = Estimator(self.context.profile).update(Reading(0.0, middle, middle, 0.0))

@@ -25,6 +25,8 @@ def motion_torque(context: LawContext, estimate: Estimate, motion: Setpoint) -> 
     """[N m] that the links, the payload, the rotors and the damping take along `motion`."""
     position, velocity, acceleration = motion
     torque = context.model.inverse_dynamics(position, velocity, acceleration)
+    if context.residual is not None:
+        torque += context.residual.torque(position, velocity)
     lever = estimate.jacobian[:3]
     torque += estimate.payload * context.model.payload_torque(position)
     torque += max(estimate.payload, 0.0) * (lever @ acceleration @ lever)

@@ -12,7 +12,7 @@ from so101_estimation.estimate import Estimate
 LONGEST_SWING = 0.7  # [s] half a cycle; a link rattles in its play at 4 to 5 Hz, or coasts across
 HARMLESS_SWING = 0.002  # [rad] ordinary tracking swings this much
 MOST_SLACK = 0.03  # [rad] twice the 1° of backlash that has been measured
-FORGETTING_TIME = 2.0  # [s] of a moving target
+FORGETTING_TIME = 5.0  # [s] of a moving target: play does not go away, but a knock does
 CALM_SLACK = 0.002  # [rad] at which feedback is halved
 _PEAK, _AGE, _LAST, _EARLIER, _WOBBLE = range(5)
 

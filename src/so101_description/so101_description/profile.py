@@ -99,6 +99,9 @@ class Profile:
         """A copy with one optional section added or replaced."""
         return replace(self, sections={**self.sections, name: content})
 
+    def without_section(self, name: str) -> "Profile":
+        return replace(self, sections={k: v for k, v in self.sections.items() if k != name})
+
     def for_settings(self, settings: ServoSettings, voltage: float | None = None) -> "Profile":
         """This profile as it holds under other servo settings and supply `voltage` [V].
 

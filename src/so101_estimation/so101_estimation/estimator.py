@@ -12,6 +12,7 @@ from so101_description.joints import JOINT_COUNT, TICK, JointLimits
 from so101_description.model import ArmModel
 from so101_description.profile import Profile
 from so101_description.reading import Reading
+from so101_description.residual import Residual
 from so101_estimation import filter_kernel as kernel
 from so101_estimation.estimate import Estimate
 from so101_estimation.filter_kernel import (
@@ -43,7 +44,7 @@ class Estimator:
         self.noise = noise or Noise()
         self.touching = self._touched = False
         self._profile = profile
-        self._model = ArmModel()
+        self._model, self._residual = ArmModel(), Residual.of(profile)
         unlimited = np.full(JOINT_COUNT, np.inf)
         self._limits = np.array(limits or (-unlimited, unlimited))
         self._x, self._covariance, self._bounds = parameter_prior(profile)
@@ -61,7 +62,8 @@ class Estimator:
         self._time = -np.inf
 
     def restart(self) -> None:
-        """Forget the motion, as after torque was off. What was learnt about the arm stays."""
+        """Forget motion and disturbance, as after a stop. What was learnt about the arm stays."""
+        self._blocks[DISTURBANCE] = 0.0
         self._time = -np.inf
 
     def update(self, reading: Reading) -> Estimate:
@@ -76,6 +78,8 @@ class Estimator:
         midway = self._blocks[POSITION] + 0.5 * span * velocity
         jacobian = self._model.tool_jacobian(midway)
         torque = self._model.inverse_dynamics(midway, velocity, self._terms[kernel.ACCELERATION])
+        if self._residual is not None:
+            torque += self._residual.torque(midway, velocity)
         kernel.set_rigid_body(self._terms, self._model.mass_matrix(midway), torque, jacobian)
         x, covariance, terms, history = self._x, self._covariance, self._terms, self._history
         if self._touched and not self.touching:  # or the next law would keep that force up

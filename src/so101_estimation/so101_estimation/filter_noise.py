@@ -80,7 +80,6 @@ def add_noise(
         for other in range(SIZE):
             cov[at, other] *= kept
             cov[other, at] *= kept
-        cov[at, at] += (1.0 - kept**2) * x[at] ** 2  # it may as well have lasted
         # Readings that keep defying the model mean a push or a knock, not another arm.
         alarm = min(max(misfit[SURPRISE, joint] - 1.0, 1.0) ** 2, alarm_gain)
         if min(position - limits[0, joint], limits[1, joint] - position) < NEAR_STOP:

@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from so101_bringup.api.messages import Tracked
-from so101_bringup.commands.track import TOP_SPEED_SHARE
 from so101_bringup.loop import SETTLE_TIME, Session
-from so101_bringup.paths import check_speed, feasible_path, with_held_joints
+from so101_bringup.paths import TOP_SPEED_SHARE, check_speed, feasible_path, with_held_joints
 from so101_bringup.scoring import score_log
 from so101_controllers.planning import Plan, Planner
 from so101_controllers.planning.errand import SHIFTED

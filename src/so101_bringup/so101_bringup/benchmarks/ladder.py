@@ -11,13 +11,11 @@ from statistics import fmean, geometric_mean, median
 from typing import Any, TypeAlias
 
 from so101_bringup.benchmarks.cases import Case, identified_as, identify_arm, run_case
-from so101_bringup.commands.track import TOP_SPEED_SHARE
-from so101_bringup.paths import feasible_path, with_held_joints
+from so101_bringup.paths import TOP_SPEED_SHARE, feasible_path, with_held_joints
 from so101_controllers.sampled_target import SampledTarget
 from so101_description.poses import named_pose
 from so101_description.profile import Profile
 from so101_estimation.logs import Units, read_path
-from so101_estimation.logs.lerobot import Dataset
 from so101_hardware.calibration import Calibration
 from so101_hardware.guard import GuardLimits
 
@@ -30,6 +28,8 @@ def read_episodes(
     file: Path, calibration: Calibration, units: Units | None, speed: float
 ) -> dict[str, SampledTarget]:
     """Each episode of a recording, as `so101 track` would follow it."""
+    from so101_estimation.logs.lerobot import Dataset  # pyarrow is slow to import
+
     episodes = {}
     for number in Dataset(file).episodes if (file / "meta" / "info.json").is_file() else [0]:
         time, rows = read_path(file, number, units, calibration.limits)

@@ -10,13 +10,10 @@ from so101_bringup.output import emit, progress
 from so101_bringup.reports.fit_summary import earlier_profile, fit_result, fit_text, save_fit
 from so101_estimation.identification.conditions import Conditions
 from so101_estimation.identification.fit import fit_profile
-from so101_estimation.logs import read_logs
 
 
 def command(
-    logs: Annotated[
-        list[Path], typer.Argument(help="Log CSVs or folders of them, LeRobot datasets, rosbags.")
-    ],
+    logs: recordings.LogsArgument,
     out: Annotated[Path, typer.Option(help="Write the profile here.")],
     profile: Annotated[
         Path | None,
@@ -34,10 +31,9 @@ def command(
 ) -> None:
     """Fit the joint equation to recordings of one arm."""
     given = Conditions(p, acceleration, voltage, payload)
-    paths = [file for path in logs for file in _files_in(path)]
-    recordings.check_output(out, paths)
-    base, limits = earlier_profile(profile, out), recordings.limits_of(calibration)
-    read = [log for path in paths for log in read_logs(path, episode, units, limits, namespace)]
+    recordings.check_output(out, recordings.files_in(logs))
+    base = earlier_profile(profile, out)
+    read = recordings.read_all(logs, episode, units, calibration, namespace)
     with progress(f"Fitting {sum(log.duration for log in read):.0f} s of motion") as advance:
         fit = fit_profile(read, base, given, advance)
     save_fit(out, fit)
@@ -50,13 +46,6 @@ def command(
         lines = ["The motion is too gentle to show the firmware ramp."]
     result = {"profile": str(out), **fit_result(fit), "ramps": ramps}
     emit(result, "\n".join([fit_text(fit), *lines]), as_json)
-
-
-def _files_in(path: Path) -> list[Path]:
-    """The CSV files of a plain folder; anything else stands for itself."""
-    if not path.is_dir() or (path / "meta").is_dir() or (path / "metadata.yaml").is_file():
-        return [path]
-    return sorted(file for file in path.iterdir() if file.suffix.lower() == ".csv") or [path]
 
 
 def _some(names: list[str]) -> str:

@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from so101_bringup import options
+from so101_bringup import options, recordings
 from so101_bringup.loop import Run, Session
 from so101_bringup.output import emit, progress, say
-from so101_bringup.paths import check_speed, feasible_path, with_held_joints
+from so101_bringup.paths import read_target
 from so101_bringup.scoring import score_log
 from so101_bringup.session import open_session
 from so101_bringup.streaming import DelayOption, check_stream_rate, track_as_stream
@@ -16,27 +16,24 @@ from so101_controllers.streams import check_delay
 from so101_description.errors import So101Error
 from so101_description.joints import JOINT_NAMES
 from so101_description.scene_file import load_scene
-from so101_estimation.logs import Units, check_writable, read_path, write_log
+from so101_estimation.logs import write_log
 
-TOP_SPEED_SHARE = 0.9  # of the guard's speed limit, which leaves the goals room to lead
 NOTABLE_OVERRUNS = 0.01  # share of cycles
 
 
 def command(
-    target: Annotated[
-        Path, typer.Argument(help="A target CSV, a log CSV, a LeRobot dataset or a rosbag.")
-    ],
+    target: options.TargetArgument,
     controller: options.ControllerOption = "pd",
     rate: options.RateOption = 100.0,
-    speed: Annotated[float, typer.Option(help="Play the path this many times as fast.")] = 1.0,
+    speed: options.SpeedOption = 1.0,
     stream: Annotated[
         float | None,
         typer.Option(metavar="HZ", help="Sample the path, and reveal each sample when it is due."),
     ] = None,
     delay: DelayOption = 0.0,
-    episode: Annotated[int | None, typer.Option(help="Which episode of a dataset.")] = None,
-    units: Annotated[Units | None, typer.Option(help="The unit of the file's angles.")] = None,
-    namespace: Annotated[str | None, typer.Option(help="Which arm of a rosbag.")] = None,
+    episode: recordings.EpisodeOption = None,
+    units: recordings.UnitsOption = None,
+    namespace: recordings.NamespaceOption = None,
     scene: Annotated[
         Path | None,
         typer.Option(
@@ -51,29 +48,19 @@ def command(
     as_json: options.JsonOption = False,
 ) -> None:
     """Move to a path's start, follow it, and park."""
-    check_speed(speed)
     check_delay(delay)
     if stream is not None:
         check_stream_rate(stream)
     elif delay:
         raise So101Error("--delay only applies to a stream; add --stream HZ, or leave it out")
     if record is not None:
-        check_writable(record)
-        if record.resolve() == target.resolve():
-            raise So101Error(f"--record would overwrite the target {target}; give another file")
-        if scene and record.resolve() == scene.resolve():
-            raise So101Error(f"--record would overwrite the scene {scene}; give another file")
+        recordings.check_output(record, [target, scene, profile])
     session, world = None, load_scene(scene) if scene else None
     try:
         with open_session(
             port, calibration, profile, controller, rate, ask=not yes, scene=world
         ) as session:
-            arm = session.arm
-            time, rows = read_path(target, episode, units, arm.limits, namespace)
-            asked = with_held_joints(time / speed, rows, session.position)
-            top_speed = TOP_SPEED_SHARE * arm.guard.limits.speed
-            path = feasible_path(asked, arm.limits, top_speed, str(target))
-            session.check_path(path.position)
+            asked, path = read_target(session, target, speed, episode, units, namespace)
             with progress(f"Following {target.name} for {path.duration:.0f} s") as advance:
                 if stream is None:
                     run = session.track(path, asked.unsmoothed, advance)

@@ -4,6 +4,9 @@ import importlib
 
 from so101_controllers.laws.base import Law
 from so101_description.errors import So101Error
+from so101_description.profile import Profile, ProfileError
+
+GAINS_SECTION = "gains"  # of a profile: by law, the gains that replace its defaults
 
 # Name to "module:Class". A law is imported only when it is chosen.
 LAWS = {
@@ -30,3 +33,14 @@ def law_class(name: str) -> type[Law]:
         raise So101Error(f"there is no controller {name!r}; choose one of {', '.join(LAWS)}")
     module, attribute = LAWS[name].split(":")
     return getattr(importlib.import_module(f"{__name__}.{module}"), attribute)
+
+
+def tuned_gains(profile: Profile, name: str) -> dict[str, float]:
+    """The gains that a profile holds for the law `name`."""
+    try:
+        entries = profile.sections.get(GAINS_SECTION, {}).get(name, {})
+        return {gain: float(value) for gain, value in entries.items()}
+    except (AttributeError, TypeError, ValueError):
+        raise ProfileError(
+            f"the profile's `{GAINS_SECTION}` section is damaged; delete it, or run `so101 tune`"
+        ) from None

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from time import perf_counter
 from typing import Any, ClassVar, Self
 
@@ -11,6 +12,7 @@ from so101_description.errors import So101Error
 from so101_description.joints import JointLimits, Vector
 from so101_description.model import ArmModel
 from so101_description.profile import Profile, ServoSettings
+from so101_description.residual import Residual
 from so101_description.scene import Scene
 from so101_estimation.estimate import Estimate
 
@@ -53,6 +55,10 @@ class LawContext:
     # [s] for a law that times itself. A lock-step port's clock stands still while it computes.
     clock: Callable[[], float] = perf_counter
 
+    @cached_property
+    def residual(self) -> Residual | None:
+        return Residual.of(self.profile)
+
 
 class Law(ABC):
     """Turns an estimate and a target into the next goal. Any compiling happens in `__init__`."""
@@ -60,6 +66,7 @@ class Law(ABC):
     settings: ClassVar[ServoSettings] = ServoSettings()  # what it needs of the servos
     avoids_obstacles = False  # whether it leaves a target that hits the scene
     yields: ClassVar[bool] = False  # whether it keeps a target that a contact holds it away from
+    tunable: ClassVar[tuple[str, ...]] = ()  # the gains that `so101 tune` searches
     gains: Gains = Gains()  # the defaults; assign other gains at any time
 
     def __init__(self, context: LawContext) -> None:

@@ -1,7 +1,7 @@
 """The frame of a law that decides a torque. Friction, dead band and dead time are met here."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import NamedTuple
 
 import numpy as np
@@ -38,6 +38,10 @@ class TorqueLaw(Law):
     def __init__(self, context: LawContext) -> None:
         super().__init__(context)
         self._rest, self._slack = Rest(context), Slack(context.period)
+
+    def __init_subclass__(cls) -> None:
+        # The tolerance decides how the arm rests, which a search on moving paths does not see.
+        cls.tunable = tuple(gain.name for gain in fields(cls.gains) if gain.name != "tolerance")
 
     def reset(self) -> None:
         self._rest.reset()

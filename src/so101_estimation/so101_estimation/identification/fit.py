@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from so101_description import residual
 from so101_description.joints import GRIPPER, JOINT_NAMES, Mask, Vector
 from so101_description.profile import Profile, ServoSettings, stock_profile
 from so101_estimation.identification.conditions import Conditions, shared_conditions, thinned
@@ -16,7 +17,7 @@ from so101_estimation.identification.replay import FIT_SECTION, fingerprint, has
 from so101_estimation.identification.samples import GRAVITY_ZEROS, Samples
 from so101_estimation.identification.screening import REMEDY, FitError, screen
 from so101_estimation.identification.selection import Search
-from so101_estimation.identification.unknowns import PAYLOAD, SIZE, ZEROS, Prior, entries
+from so101_estimation.identification.unknowns import PAYLOAD, SIZE, Prior, entries
 from so101_estimation.logs import Log
 
 USELESS = 0.7  # a model must at least bring the goal's own error as a prediction under this share
@@ -81,10 +82,7 @@ def fit_profile(
         search.choose_friction()
     progress(0.9)
 
-    x, zeros = search.solution.x, stock.zero_correction.copy()
-    if search.solution.free[ZEROS].any():
-        zeros[list(GRAVITY_ZEROS)] = x[ZEROS]
-        samples.set_loads(zeros, x[PAYLOAD])
+    x = search.solution.x
     prior.expect_no_load_speed(x)
     search.solution = refine(
         samples, prior, x, search.solution.free, samples.block >= 0, FINELY, patience=1
@@ -147,7 +145,7 @@ def _starting_profile(
         zero_correction=np.where(known, base.zero_correction, stock.zero_correction),
         zero_source=tuple(np.where(known, base.zero_source, stock.zero_source).tolist()),
         uncertainty={k: v for k, v in base.uncertainty.items() if k == "zero_correction"},
-        sections=base.sections,
+        sections=base.without_section(residual.SECTION).sections,  # it corrected the old fit
     )
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from so101_description.joints import ARM, JOINT_COUNT, TICK, Matrix, Vector
 from so101_description.model import ArmModel
 from so101_description.profile import Profile, ProfileError
+from so101_description.residual import Residual
 from so101_description.simulation import (
     LEAD_IN,
     POSITION,
@@ -113,6 +114,7 @@ def replay(log: Log, profile: Profile, progress: Callable[[float], None] | None 
 
     model, parameters = ArmModel(profile.payload), parameter_rows(profile.joints)
     state, still = state_at_rest(first + to_model, goal[0], profile.joints), np.zeros(JOINT_COUNT)
+    residual = Residual.of(profile)
     position = np.tile(state[POSITION], (len(log), 1))
     clock = (log.time - log.time[0] + LEAD_IN - log.goal_delay).tolist()
     for row in range(1, len(log)):
@@ -122,6 +124,8 @@ def replay(log: Log, profile: Profile, progress: Callable[[float], None] | None 
             start, velocity = clock[row - 1] + piece * span, state[VELOCITY]
             midway = state[POSITION] + 0.5 * span * velocity
             mass, bias = model.mass_matrix(midway), model.inverse_dynamics(midway, velocity, still)
+            if residual is not None:
+                bias += residual.torque(midway, velocity)
             advance_arm(parameters, integrals, mass, bias, driven, start, start + span, state)
         position[row] = state[POSITION]
         if progress and row % 2000 == 0:
