@@ -1,5 +1,6 @@
 """One trial of pick and place, scored from the simulator's truth."""
 
+import gc
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -42,6 +43,7 @@ def run_trials(seed: int, count: int, on_progress: Callable[[float], None]) -> l
     camera, trials = OverheadCamera(np.random.default_rng(CAMERA_SEED)), []
     for index in range(count):
         trials.append(run_trial(seed + index, camera, film=index == 0))
+        gc.collect()  # a finished simulation is megabytes in reference cycles
         on_progress(len(trials) / count)
     return trials
 
