@@ -49,7 +49,7 @@ def arm_around(profile: Profile, seed: int, spread: float) -> VirtualArm:
 
 
 def cost(law: str, gains: dict[str, float], profile: Profile, seed: int, spread: float) -> float:
-    """[mrad] RMS error plus a share of the chatter, on one arm and its path; inf if it is stopped."""
+    """[mrad] RMS error plus a share of the chatter, on one arm and path; inf if it is stopped."""
     try:
         virtual = arm_around(profile, seed, spread)
         score = run_trial(law, virtual, _path(seed), profile, gains=gains, watched=False).score()
@@ -66,7 +66,7 @@ def tune(
     spread: float = 1.0,
     progress: Callable[[float], None] = lambda _: None,
 ) -> Tuned:
-    """Each candidate is drawn around the best so far, and dropped at the first arm that beats it."""
+    """Each candidate is drawn near the best so far, and dropped at the first arm that beats it."""
     best, names = _tunable(law), law_class(law).tunable
     rng = np.random.default_rng(list(seeds))
     costs = {seed: cost(law, _values(best, names), profile, seed, spread) for seed in seeds}

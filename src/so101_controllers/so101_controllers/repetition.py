@@ -27,7 +27,7 @@ class Repetition:
         return SampledTarget(self._time, np.clip(self._asked + self._correction, *self._limits))
 
     def learn(self, time: Vector, error: Matrix) -> None:
-        """Take a run's error [rad], target less arm. The jaw is left alone, as it may be gripping."""
+        """Take a run's error [rad], target less arm. The jaw may be gripping, and is left alone."""
         update = np.transpose([np.interp(self._time, time, column) for column in error[:, ARM].T])
         update = gaussian_filter1d(update, SMOOTHING / ROW_PERIOD, axis=0, mode="nearest")
         corrected = self._correction[:, ARM] + LEARNING_GAIN * update

@@ -6,12 +6,13 @@ from dataclasses import fields
 from functools import partial
 
 import numpy as np
+from rclpy.parameter import Parameter
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64
 
 from so101_controllers.controller import Controller
 from so101_controllers.director import Director
-from so101_controllers.laws import LAWS, law_class
+from so101_controllers.laws import LAWS, law_class, tuned_gains
 from so101_controllers.ros import forecast, inputs
 from so101_controllers.ros.chain import Chained
 from so101_controllers.ros.touch import Touch
@@ -86,7 +87,7 @@ class ControllerNode(So101Node):
 
     def _connect(self, settings: Settings) -> None:
         profile, limits, period, _ = settings
-        gains = self._gains[self._law]
+        gains = self._gains_of(self._law)
         self.controller = Controller(self._law, profile, limits, period, gains, self.scene)
         self._announce()
 
@@ -133,7 +134,7 @@ class ControllerNode(So101Node):
         self._declare_gains(name)
         if hasattr(self, "controller"):
             touched = self.controller.law.force_budget is not None
-            self.controller.use(name, self._gains[name])
+            self.controller.use(name, self._gains_of(name))
             if touched and self.drives:  # the old target may lie in the table, or far behind
                 self._restart(self.controller.estimate)
             self._announce()
@@ -160,6 +161,15 @@ class ControllerNode(So101Node):
             )
             for gain in fields(defaults)
         }
+
+    def _gains_of(self, law: str) -> dict[str, float]:
+        """A law's parameters, after the profile's tuned gains have replaced those left unset."""
+        defaults, tuned = law_class(law).gains, tuned_gains(self.link.settings.profile, law)
+        defaults.updated(tuned)  # refuses a gain that is unknown or out of range
+        for name, value in tuned.items():
+            if self._gains[law][name] == getattr(defaults, name):
+                self.set_parameters([Parameter(f"{law}.{name}", value=value)])
+        return self._gains[law]
 
     def _set_gain(self, law: str, name: str, value: float) -> None:
         if hasattr(self, "controller") and self.controller.name == law:
