@@ -13,7 +13,7 @@ from so101_description.equation import band
 from so101_description.errors import So101Error
 from so101_description.joints import JOINT_COUNT, TICK, Vector
 from so101_description.model import ArmModel
-from so101_description.profile import Profile, ServoSettings
+from so101_description.profile import STOCK_P, Profile, ServoSettings
 from so101_estimation.logs import Log
 from so101_hardware import registers
 from so101_hardware.bus import Bus
@@ -32,6 +32,9 @@ STEP_RANGE = (0.02, 0.2)  # [rad]
 RUN_UP = 0.2  # [rad] more than the friction band of a worn joint at the lowest P
 HOLD = 1.5  # [s]
 LEAST_LOAD = 0.08  # [N m] a lighter joint's sag is lost in its friction
+# [rad at P = 16] The servo's integrator takes over gravity and friction. The estimator knows
+# nothing of it and sees a push of this size, so the watchdog's threshold is raised by as much.
+INTEGRATOR_GAP = 0.15
 RESTORED = (
     *(registers.P_GAIN, registers.I_GAIN, registers.D_GAIN),
     *(registers.MAX_ACCELERATION, registers.ACCELERATION),
@@ -98,6 +101,11 @@ def probe(
             port, calibration, profile, "direct", RATE, ask=ask, settings=settings
         ) as session,
     ):
+        if session.watchdog is not None and settings.i:
+            limits = session.watchdog.limits
+            unknown_gap = INTEGRATOR_GAP * STOCK_P / settings.p
+            session.watchdog.limits = replace(limits, contact_gap=limits.contact_gap + unknown_gap)
+            session.watchdog.reset()
         session.move_to(POSE)
         log = session.follow(
             GoalRows(POSE + np.outer(offsets, np.eye(JOINT_COUNT)[joint]), RATE)

@@ -1,6 +1,6 @@
 """Identify random virtual arms through their port, then track paths on them with `pd`.
 
-python -m so101_bringup.benchmarks.identification [--arms N]
+python -m so101_bringup.benchmarks.identification [SEED ...]
 """
 
 import argparse
@@ -25,13 +25,14 @@ BACKLASH = math.radians(0.5)
 MECHANICS = (  # in turn, by seed
     *[("rigid", Mechanics())] * 4,
     ("backlash", Mechanics(backlash=BACKLASH)),
-    ("backlash", Mechanics(backlash=2 * BACKLASH)),
+    ("gear play", Mechanics(gear_play=BACKLASH)),
     ("4 Hz mode", Mechanics(flex_frequency=4.0)),
     ("5 Hz mode", Mechanics(flex_frequency=5.0)),
-    *[("both", Mechanics(backlash=BACKLASH, flex_frequency=4.5))] * 2,
+    ("backlash, mode", Mechanics(backlash=BACKLASH, flex_frequency=4.5)),
+    ("gear play, mode", Mechanics(gear_play=BACKLASH, flex_frequency=4.5)),
 )
 HEADER = (
-    "seed  mechanics  lag [%]  dead time [ms]  validation  budget [%]  CPU [s]  "
+    "seed  mechanics        lag [%]  dead time [ms]  validation  budget [%]  CPU [s]  "
     f"pd on {', '.join(MOVING_FAMILIES)}, then with {1000 * PAYLOAD:.0f} g [mrad]"
 )
 
@@ -62,7 +63,7 @@ def measure(seed: int) -> str:
     ]
     unseen = found.log.rows(found.log.time >= found.validation.log.time[0])
     return (
-        f"{seed:4}  {name:9}  {100 * np.abs(lag[ARM]).max():7.1f}  "
+        f"{seed:4}  {name:15}  {100 * np.abs(lag[ARM]).max():7.1f}  "
         f"{1000 * np.abs(dead_time[ARM]).max():14.1f}  {1000 * found.validation.rms:10.2f}  "
         f"{100 * budget_miss(unseen, found.profile):z10.1f}  {spent:7.1f}  "
         + " ".join(f"{error.rms_mrad:5.2f}" for error in errors)
@@ -71,10 +72,10 @@ def measure(seed: int) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--arms", type=int, default=len(MECHANICS))
-    arms = parser.parse_args().arms
+    parser.add_argument("seeds", type=int, nargs="*", default=range(len(MECHANICS)))
+    seeds = parser.parse_args().seeds
     print(HEADER)
-    for seed in range(arms):
+    for seed in seeds:
         print(measure(seed), flush=True)
 
 

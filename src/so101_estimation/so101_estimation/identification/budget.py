@@ -22,6 +22,7 @@ from so101_estimation.identification.signals import (
 from so101_estimation.logs import Log, LogError
 
 UNEXPLAINED = "unexplained"
+NEGLIGIBLE = 2e-4  # [rad] RMS; a further term that stays under this joins the unexplained rest
 ALWAYS_LISTED = (
     *("gravity", "damping", "dry friction", "inertia", "coupling"),
     *("dead band", "dead time", "goal hold"),
@@ -78,9 +79,10 @@ def error_budget(log: Log, profile: Profile) -> Budget:
     parts = {
         name: parts[name] + known
         for name in listed
-        if name in ALWAYS_LISTED or np.abs(parts[name][:, scored]).max() > 1e-5
+        if name in ALWAYS_LISTED or np.sqrt(np.mean(parts[name][:, scored] ** 2)) > NEGLIGIBLE
     }
-    return Budget(target - measured + known, {**parts, UNEXPLAINED: predicted - measured + known})
+    error = target - measured + known
+    return Budget(error, {**parts, UNEXPLAINED: error - sum(parts.values())})
 
 
 def _timing_parts(log: Log, goal: Matrix, profile: Profile) -> tuple[Matrix, dict[str, Matrix]]:

@@ -33,12 +33,13 @@ def profile_from(search: Search, stock: Profile) -> tuple[Profile, str]:
     unseen = _own_sigma(solution, prior) > EXCITED * prior.spread
     absent = ~np.isin(np.arange(JOINT_COUNT), search.samples.joints)
 
+    # Nothing is known more finely than the steps over which its effect was measured.
     uncertainty, not_excited = dict(stock.uncertainty), {}
     for name in PARAMETER_NAMES:
         where = entries(name)
         unit = values[name] if name in LOGARITHMS else values["stiffness"] if name in RATIOS else 1
         if free[where].any():
-            uncertainty[name] = unit * solution.sigma[where]
+            uncertainty[name] = unit * np.hypot(solution.sigma, 0.5 * prior.step)[where]
             not_excited[name] = unseen[where] | absent
 
     tilting, fitted = list(GRAVITY_ZEROS), free[ZEROS]
@@ -52,8 +53,9 @@ def profile_from(search: Search, stock: Profile) -> tuple[Profile, str]:
     not_excited["zero_correction"][tilting] &= search.zero_sigma > WIDEST_ZERO_SIGMA
 
     weighed = [JOINT_NAMES[j] for j in range(JOINT_COUNT) if not not_excited["stiffness"][j]]
+    others = "; the other joints take after these" if len(weighed) < JOINT_COUNT else ""
     scale = (
-        f"the URDF's masses, as felt by {', '.join(weighed)}; the other joints take after these"
+        f"the URDF's masses, as felt by {', '.join(weighed)}{others}"
         if weighed
         else "the stock stiffness, as the data shows no load; only ratios to it are measured"
     )

@@ -88,6 +88,7 @@ class Samples:
 
     def set_loads(self, zero_correction: Vector, payload: float) -> None:
         """Work out the rigid-body torques, linear in the payload and, near these, in the zeros."""
+        self.zero_correction = zero_correction
         motion = self.motion._replace(position=self.motion.position + zero_correction)
         self.link_inertia, self.load = split_dynamics(ArmModel(), motion)
         inertia, load = split_dynamics(ArmModel(payload=1.0), motion)

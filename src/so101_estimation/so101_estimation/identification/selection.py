@@ -8,7 +8,7 @@ from scipy.ndimage import uniform_filter1d
 
 from so101_description.joints import JOINT_COUNT, Mask, Vector
 from so101_estimation.identification.refine import Noise, Solution, errors_at, refine
-from so101_estimation.identification.samples import Samples
+from so101_estimation.identification.samples import GRAVITY_ZEROS, Samples
 from so101_estimation.identification.unknowns import PAYLOAD, ZEROS, Prior, acting_on, entries
 
 WORTHWHILE = 0.98  # a richer model must bring the held-out error under this fraction
@@ -145,8 +145,13 @@ class Search:
         least = np.array([LEAST_PAYLOAD, *[LEAST_ZERO] * len(ZEROS)])
         noise, free = self._noise(), self.solution.free.copy()
         free[extras] = allowed
-        solution = self.refit(self.solution.x, free)
+        bare, solution = self.solution, self.refit(self.solution.x, free)
+        scores = [self._held_out(bare.x, noise)]
         self.zero_sigma = np.where(free[ZEROS], solution.sigma[ZEROS], np.inf)
+        if DECISIVE * scores[0] <= self._held_out(solution.x, noise):
+            return  # not even all of them together help enough
+        self._load_at(solution.x)
+        solution = self.refit(solution.x, free)
         while (open_ := solution.free[extras]).any():
             change, sigma = (solution.x - self.prior.mean)[extras], solution.sigma[extras]
             size = np.concatenate([change[:1], np.abs(change[1:])])  # no payload is negative
@@ -154,11 +159,18 @@ class Search:
             evidence[(sigma > WIDEST_ZERO_SIGMA) & (extras != PAYLOAD)] = 0.0
             evidence[~open_] = np.inf
             if evidence.min() >= 1.0:
-                both = [self.solution, solution]
-                scores = [self._held_out(one.x, noise) for one in both]
+                scores.append(self._held_out(solution.x, noise))
+                both = [bare, solution]
                 self.solution = self._keep("gravity", GRAVITY_MODELS, both, scores, DECISIVE)
-                return
-            solution = self._without(solution, extras[evidence.argmin()], self.solution)
+                break
+            solution = self._without(solution, extras[evidence.argmin()], bare)
+        self._load_at(self.solution.x)
+
+    def _load_at(self, x: Vector) -> None:
+        """Work the loads out afresh, as they are linear only near one payload and set of zeros."""
+        zeros = self.samples.zero_correction.copy()
+        zeros[list(GRAVITY_ZEROS)] = x[ZEROS]
+        self.samples.set_loads(zeros, x[PAYLOAD])
 
     def _without(self, solution: Solution, dropped: int, bare: Solution) -> Solution:
         """Refit with one more unknown back at its prior; `bare` has none of gravity's."""

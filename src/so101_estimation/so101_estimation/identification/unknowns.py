@@ -100,6 +100,9 @@ class Prior:
         table[[NAMES.index(name) for name in RATIOS]] *= STOCK_P / stock.settings.p
         counts = [JOINT_COUNT] * len(NAMES) + [1] * (SIZE - PAYLOAD)
         arm, joint, self.lower, self.upper, self.step = np.repeat(table, counts, axis=0).T
+        # Without gravity, load friction shows only in fast reversals, and there the twisting of the
+        # mount mimics it. So shoulder_pan takes after the other joints.
+        joint[entries("load_friction")[0]] *= 0.25
         alike = block_diag(*(np.ones((count, count)) for count in counts))
         self.covariance = np.outer(arm, arm) * alike + np.diag(joint**2)
         self.spread = np.sqrt(self.covariance.diagonal())
