@@ -110,3 +110,9 @@ def torque_at(gap: Vector, joints: JointParameters) -> Vector:
     beyond = gap - np.minimum(np.maximum(gap, -joints.dead_band), joints.dead_band)
     limit = joints.torque_limit
     return np.minimum(np.maximum(joints.stiffness * beyond, -limit), limit)
+
+
+def friction_at(drive: Vector, velocity: Vector, joints: JointParameters) -> Vector:
+    """`friction_magnitude` for all joints at once, or for rows of them."""
+    fading = np.exp(-np.abs(velocity) / joints.stribeck_speed)
+    return joints.friction + joints.load_friction * np.abs(drive) + joints.stribeck * fading
