@@ -14,7 +14,7 @@ from so101_controllers.controller import Controller
 from so101_controllers.targets import Chain, HoldTarget, QuinticMove, Target
 from so101_description.clearance import Clearance, Contact
 from so101_description.errors import So101Error
-from so101_description.joints import ARM, Matrix, Vector
+from so101_description.joints import ARM, GRIPPER, Matrix, Vector
 from so101_description.poses import is_folded
 from so101_description.scene import Scene
 from so101_estimation.estimate import Estimate
@@ -91,6 +91,8 @@ class Session:
             return reading
         kept = np.abs(self._commanded - reading) < NEAR_TARGET
         kept[ARM] |= self.controller.law.yields
+        # A jaw that is closed on something keeps its target, and with it its grip.
+        kept[GRIPPER] |= self.arm.holding_torque and self._commanded[GRIPPER] < reading[GRIPPER]
         return np.where(kept, self._commanded, reading)
 
     def engage(self) -> None:
