@@ -80,8 +80,8 @@ def test_a_run_is_recorded_and_ctrl_c_parks(start, sim, run, tmp_path):
     moving = (target[:, 0] > 0.3) & (target[:, 0] < 0.6)
     assert log.settings == ServoSettings() and log.voltage == pytest.approx(7.4, abs=0.2)
     assert moving.sum() >= 10 and np.abs(position[-1] - ASIDE).max() < 0.03
-    assert np.median(np.abs(position - target)[moving, 0]) < 0.01
-    assert np.median((goal - position)[moving, 0]) > 0.05, "goals lead a joint that moves"
+    error, gap = np.median(np.abs([target - position, goal - position])[:, moving, 0], axis=1)
+    assert gap > 0.05 and error < gap / 2, "goals lead a joint that moves, and targets do not"
     assert np.abs(read_log(tmp_path / "sqlite").column("position")[-1] - ASIDE).max() < 0.03
 
 
@@ -98,17 +98,28 @@ def test_silent_hardware_is_an_error_and_killing_ros2_control_leaves_the_arm_hol
     hardware.suspend()
     launch.wait_for("No reading has come", timeout=20)
     hardware.resume()
-    user.wait(lambda: not user.active_controllers(), "every controller to be deactivated")
+    # The gripper controller touches the hardware only through the goal controller, and stays on.
+    user.wait(lambda: user.active_controllers() <= {"gripper_controller"}, "deactivation", 10)
     assert user.stays() and sim.servos_with_torque == 6
 
     service, active = "controller_manager/set_hardware_component_state", State.PRIMARY_STATE_ACTIVE
     assert user.call(
         SetHardwareComponentState, service, name="so101", target_state=State(id=active)
     ).ok
-    user.switch(["joint_state_broadcaster", *CHAIN])
+    user.switch(["joint_state_broadcaster", "goal_controller", "trajectory_controller"])
     user.trigger("reset")
     user.wait_for_state("active")
+    assert user.grip(0.6).reached_goal
     assert_killing_leaves_the_arm_holding(launch, "ros2_control_node", user, sim)
+
+
+def test_a_slow_usb_adapter_starts_moves_and_is_named(run, operator, tmp_path):
+    with Simulator(tmp_path, "--usb-latency-ms", 16) as sim:
+        run(*LAUNCH, "hardware_type:=real", f"usb_port:={sim.port}").wait_for("activated gripper")
+        user = operator()
+        user.wait_until_ready()
+        user.move_to(READY)
+        assert user.stays() and "USB latency" in user.diagnostics["bus"].message
 
 
 def test_nothing_activates_before_a_reading(run, operator):

@@ -1,7 +1,7 @@
 """The tool's paths for RViz: where it is planned to go, was asked to be, and has been."""
 
 from collections import deque
-from functools import partial
+from time import monotonic, sleep
 
 import numpy as np
 from geometry_msgs.msg import Point
@@ -28,7 +28,8 @@ STYLES = {
     "target": (0.2, 0.75, 1.0, 0.001),
     "planned": (0.3, 0.9, 0.3, 0.002),
 }
-SAMPLE_PERIOD, DRAW_PERIOD = 0.03, 0.2  # [s]
+SAMPLE_PERIOD, DRAW_PERIOD = 0.03, 0.25  # [s]
+REDRAW_PERIOD = 2.0  # [s] when nothing changes, for an RViz that starts later
 SPACING = 0.002  # [m] between a trail's points
 PLAN_POINTS = 300
 ANYWHERE = JointLimits(np.full(JOINT_COUNT, -np.pi), np.full(JOINT_COUNT, np.pi))
@@ -49,9 +50,16 @@ class PathsNode(So101Node):
         self._markers = self.create_publisher(MarkerArray, "markers", qos.RELIABLE)
         for topic in PLANS:
             self.listen(JointTrajectory, topic, self._plan)
+        self._is_changed, self._drawn_at = False, 0.0
+        self.pace = self._sample
+
+    def _sample(self) -> None:
+        sleep(SAMPLE_PERIOD)
         for name in TRAILS:
-            self.create_timer(SAMPLE_PERIOD, partial(self._extend, name))
-        self.create_timer(DRAW_PERIOD, self._draw)
+            self._extend(name)
+        if monotonic() - self._drawn_at >= (DRAW_PERIOD if self._is_changed else REDRAW_PERIOD):
+            self._is_changed, self._drawn_at = False, monotonic()
+            self._draw()
 
     def _extend(self, name: str) -> None:
         if (message := self._inboxes[name].take()) is None:
@@ -61,11 +69,12 @@ class PathsNode(So101Node):
             self._position = position
         tip = self._model.tool_position(position)
         if np.linalg.norm(tip - self._tips[name]) >= SPACING:
-            self._tips[name] = tip
+            self._tips[name], self._is_changed = tip, True
             self._lines[name].append(to_point(tip))
 
     def _plan(self, message: JointTrajectory) -> None:
         self._lines["planned"] = line = deque()
+        self._is_changed = True
         if message.points:
             start = Setpoint.at_rest(self._position)
             target = through(to_waypoints(message, 0.0), start, ANYWHERE, np.inf)

@@ -3,7 +3,9 @@
 import math
 import os
 import statistics
+import threading
 import time
+from collections.abc import Callable
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
@@ -29,6 +31,7 @@ from so101_hardware.serial_port import SerialPort
 
 ANSWER_SHARE = 0.6  # of a period: how long after a reading its goal comes before all other work
 CLOCK_STEP = 0.1  # [s] ROS time has been set, as on a Raspberry Pi that finds its time server
+REPEAT_PERIOD = 0.1  # [s] well within the hardware plugin's time-out
 LATENCY_SAMPLES = 15  # goals, of which `hardware/latency` gives the median
 PAUSE_BEFORE_PARKING = 1.0  # [s] after Ctrl-C, for a second one
 
@@ -44,6 +47,7 @@ class HardwareNode(So101Node):
         self._reading = arm.read()
         self._clock_offset = self.now() - arm.port.now()
         self._due = arm.port.now()
+        self._sent = JointState()
         self._status: link.Status | None = None
         self._reported_goal_time = -math.inf
 
@@ -61,7 +65,7 @@ class HardwareNode(So101Node):
         self.create_timer(1.0, self._diagnose)
 
         self._commands = Inbox(self, JointState, link.COMMANDS)
-        self._requests = Services(self, arm, is_leader=role == "leader")
+        self._requests = Services(self, arm, role == "leader", self._slowly)
         self.log.info(f"Reading {arm.port.name} at {1 / self.period:g} Hz, on {arm.voltage:.1f} V")
 
     def work(self) -> None:
@@ -154,10 +158,31 @@ class HardwareNode(So101Node):
         if reading.fresh.any():  # a dead bus is silence, which is what the plugin looks for
             torque = reading.load * self.arm.profile.joints.torque_limit
             stamp = reading.time + self._clock_offset
-            message = joint_state(stamp, reading.position, reading.velocity, torque, reading.fresh)
+            self._sent = joint_state(
+                stamp, reading.position, reading.velocity, torque, reading.fresh
+            )
             self._diagnostics.count_reading(stamp, self.arm.port.now())
             for publisher in self._readings:
-                publisher.publish(message)
+                publisher.publish(self._sent)
+
+    def _slowly(self, action: Callable[[], None]) -> None:
+        """Setting the servos up can take a second on a slow adapter, which is no silence.
+
+        Meanwhile the last reading is repeated, with its own stamp.
+        """
+        done = threading.Event()
+
+        def repeat() -> None:
+            while not done.wait(REPEAT_PERIOD):
+                self._readings[0].publish(self._sent)
+
+        repeater = threading.Thread(target=repeat)
+        repeater.start()
+        try:
+            action()
+        finally:
+            done.set()
+            repeater.join()
 
     def _await_answer(self) -> None:
         """Write the goal for this reading before all else. A late one for the last is not it."""

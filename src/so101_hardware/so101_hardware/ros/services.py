@@ -1,5 +1,7 @@
 """What people and the watchdog ask of the hardware node, and whether commands then count."""
 
+from collections.abc import Callable
+
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, String
 
@@ -18,8 +20,15 @@ class Services:
     after a stop, so once the arm is reset or enabled, commands count only when they change.
     """
 
-    def __init__(self, node: So101Node, arm: Arm, is_leader: bool) -> None:
-        self._node, self._arm = node, arm
+    def __init__(
+        self,
+        node: So101Node,
+        arm: Arm,
+        is_leader: bool,
+        slowly: Callable[[Callable[[], None]], None],
+    ) -> None:
+        """`slowly` runs what keeps the bus from being read for a while."""
+        self._node, self._arm, self._slowly = node, arm, slowly
         self._refusal = "a leader arm is only read" if is_leader else ""  # final, once it is set
         self._wanted = True  # false from a park or release until `enable`
         self._latest: tuple[list[str], list[float]] | None = None
@@ -44,7 +53,7 @@ class Services:
         self._stale = None
         if arm.state is State.OFF and finite and command.name and self._is_permitted:
             try:
-                arm.enable()
+                self._slowly(arm.enable)
             except (So101Error, OSError) as error:
                 arm.fault(str(error))
             return False  # it is old by now
@@ -103,7 +112,7 @@ class Services:
     def _release(self) -> str:
         self._wanted = False
         if not self._refusal or self._arm.holding_torque:
-            self._arm.release()
+            self._slowly(self._arm.release)
         return "torque is off; call `enable` to go on"
 
     def _enable(self) -> str:
@@ -116,6 +125,6 @@ class Services:
             arm.hold("parking was called off")
         if not self._wanted:
             self._stale = self._latest
-        arm.enable()
+        self._slowly(arm.enable)
         self._wanted = True
         return "torque is on, and the arm stays where it is until a new target comes"
