@@ -32,7 +32,7 @@ def command(
     as_json: options.JsonOption = False,
 ) -> None:
     """Measure one joint at each combination of P, I and D, then restore the servos' gains."""
-    from so101_bringup.probing import check_probe, probe  # MuJoCo and Matplotlib are slow
+    from so101_bringup.probing import Probe, check_probe, probe  # MuJoCo and Matplotlib are slow
     from so101_bringup.reports.probe_report import figures_of, probe_report, table_of
     from so101_bringup.session import open_port
     from so101_hardware.virtual import LockStepPort
@@ -52,7 +52,7 @@ def command(
     known = load_profile(profile) if profile else None
     device = port or cast(LockStepPort, open_port(None, ranges, known)).arm
 
-    probes = []
+    probes: list[Probe] = []
     for settings in combinations:
         say(f"Probing {joint} at P {settings.p}, I {settings.i}, D {settings.d}")
         probes.append(probe(device, index, settings, step, ranges, known, ask=not (yes or probes)))

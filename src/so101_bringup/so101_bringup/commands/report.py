@@ -58,7 +58,7 @@ def command(
     }
     measured, explained = 1000 * arm_rms(budget.error), 1000 * arm_rms(budget.explained)
     lines = [f"{'':16}{'RMS [mrad]':>11}{'share':>8}"]
-    lines += ["{:16}{rms_mrad:11.2f}{share:z8.0%}".format(name, **of) for name, of in parts.items()]
+    lines += [f"{name:16}{of['rms_mrad']:11.2f}{of['share']:z8.0%}" for name, of in parts.items()]
     lines += [f"The terms sum to {explained:.2f} mrad RMS, and the error is {measured:.2f}."]
     result = {"report": str(out), "rms_mrad": measured, "explained_mrad": explained}
     emit({**result, "budget": parts, "warnings": warnings}, "\n".join(lines), as_json)

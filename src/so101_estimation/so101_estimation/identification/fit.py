@@ -8,7 +8,7 @@ import numpy as np
 
 from so101_description import residual
 from so101_description.joints import GRIPPER, JOINT_NAMES, Mask, Vector
-from so101_description.profile import Profile, ServoSettings, stock_profile
+from so101_description.profile import STOCK_P, Profile, ServoSettings, stock_profile
 from so101_estimation.identification.conditions import Conditions, shared_conditions, thinned
 from so101_estimation.identification.linear_start import linear_start
 from so101_estimation.identification.outcome import profile_from
@@ -20,6 +20,7 @@ from so101_estimation.identification.selection import Search
 from so101_estimation.identification.unknowns import PAYLOAD, SIZE, Prior, entries
 from so101_estimation.logs import Log
 
+QUICKEST = 0.045  # [s] of trailing a steady goal at P = 16; real arms take 60 ms or more
 USELESS = 0.7  # a model must at least bring the goal's own error as a prediction under this share
 
 
@@ -105,6 +106,7 @@ def fit_profile(
     if len(set(found) - {None}) > 1:
         notes.append("The firmware ramp differs between the logs; each was fitted with its own.")
     profile, scale = profile_from(search, replace(stock, settings=settings))
+    notes += _doubts(profile, samples.joints)
     record = {
         "models": search.chosen,
         "scale": scale,
@@ -159,6 +161,18 @@ def _open_gravity(logs: Sequence[Log], stock: Profile, given: Conditions, notes:
         )
     zeros = [stock.zero_source[joint] != "geometry" for joint in GRAVITY_ZEROS]
     return np.array([given.payload is None, *zeros]) & (not absent)
+
+
+def _doubts(profile: Profile, fitted: list[int]) -> list[str]:
+    joints = profile.with_p(STOCK_P).joints
+    delay = joints.damping / joints.stiffness / (1.0 - joints.load_friction) + joints.dead_time
+    if (typical := np.median(delay[fitted])) >= QUICKEST:
+        return []
+    return [
+        f"These joints trail their goals by only {1000 * typical:.0f} ms, less than any known "
+        "STS3215. Either P was higher (see --p), or the timestamps are too close, as in a LeRobot "
+        "dataset whose loop fell behind its frame rate. Prefer a profile from `so101 identify`."
+    ]
 
 
 def _check_explained(samples: Samples, x: Vector) -> None:
