@@ -1,5 +1,6 @@
 """What `mppi_speed` compares with. Each function returns one step to time, on one thread."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -10,6 +11,7 @@ from mujoco import rollout
 from so101_controllers.laws.mppi import Solved
 from so101_controllers.mppi import rollouts
 from so101_controllers.mppi.noise import Samples
+from so101_description.equation import KICK_FILTER
 from so101_description.joints import JOINT_COUNT
 from so101_description.poses import named_pose
 from so101_description.profile import Profile
@@ -35,35 +37,51 @@ def mujoco_step(profile: Profile, samples: int, steps: int) -> Callable[[], obje
 def pytorch_step(solved: Solved, samples: int) -> Callable[[], object]:
     """pytorch-mppi in float32, on the same equation and costs, with the horizon ready-made.
 
-    Its state is position, velocity, the last goal, that goal's change, and the change of that.
-    The costs of the tool and of obstacles, which our kernel always computes, are spared it.
+    Its state is position, velocity, the filtered gap, the last goal and the goal's two differences.
+    The costs of tool, obstacles and play, which our kernel always computes, are spared it.
     """
     import torch
     from pytorch_mppi import MPPI
 
     torch.set_num_threads(1)
     horizon, tuning = solved.horizon, solved.tuning
+    horizon.servos[:, [rollouts.TOLERANCE, rollouts.RELUCTANCE]] = 0.0
     servo, dt = list(torch.tensor(horizon.servos.T.copy())), tuning.period
     course = [list(rows) for rows in torch.tensor(horizon.course.transpose(2, 1, 0).copy())]
     lower, upper, lag = servo[rollouts.LOWER], servo[rollouts.UPPER], servo[rollouts.DAMPING]
     band, limit = servo[rollouts.DEAD_BAND], servo[rollouts.TORQUE_LIMIT]
     momentum = (servo[rollouts.INERTIA] - 0.5 * dt * lag).clamp(min=0.0)
     mobility, coasting = 1.0 / (momentum + lag * dt), lag + 0.5 * dt
+    filtering = -math.expm1(-dt / KICK_FILTER)
+    kick = servo[rollouts.KICK] * filtering / dt
+    unkick = kick / (1.0 + kick)
+
+    def nominal(step: int, q: Any, v: Any, filtered: Any) -> Any:
+        goal = course[step][rollouts.FEEDFORWARD] - tuning.stiffness * q - tuning.damping * v
+        gap = goal - q - 0.5 * dt * v
+        return goal - unkick * (gap - gap.clamp(-band, band) - filtered)
+
+    first = [servo[rollouts.POSITION], servo[rollouts.VELOCITY], servo[rollouts.FILTERED_GAP]]
+    fades = np.exp(-0.5 * np.square(np.arange(len(course)) * dt / rollouts.HANDOVER_TIME))
+    handover = [fade * (servo[rollouts.FIRST_GOAL] - nominal(0, *first)) for fade in fades.round(6)]
 
     def dynamics(state: Any, offset: Any, step: int) -> Any:
-        q, v, last, change, _ = state.split(JOINT_COUNT, dim=1)
+        q, v, filtered, last, change, _ = state.split(JOINT_COUNT, dim=1)
         load = course[step][rollouts.LOAD]
-        goal = course[step][rollouts.FEEDFORWARD] - tuning.stiffness * q - tuning.damping * v
+        goal = nominal(step, q, v, filtered) + handover[step]
         easy = q + load + coasting * v
         goal = (goal + offset).clamp(easy - tuning.reach, easy + tuning.reach).clamp(lower, upper)
         gap = goal - q - 0.5 * dt * v
-        drive = (gap - gap.clamp(-band, band)).clamp(-limit, limit)
+        beyond = gap - gap.clamp(-band, band)
+        rise = beyond - filtered
+        drive = (beyond + kick * rise).clamp(-limit, limit)
         dry = servo[rollouts.FRICTION] + servo[rollouts.LOAD_FRICTION] * drive.abs()
         dry += servo[rollouts.STRIBECK] * torch.exp(-v.abs() / servo[rollouts.STRIBECK_SPEED])
         push = momentum * v + (drive - load) * dt
         after = (push - push.clamp(-dry * dt, dry * dt)) * mobility
         moved = goal - last
-        return torch.cat([q + 0.5 * dt * (v + after), after, goal, moved, moved - change], dim=1)
+        q, filtered = q + 0.5 * dt * (v + after), filtered + filtering * rise
+        return torch.cat([q, after, filtered, goal, moved, moved - change], dim=1)
 
     def cost(state: Any, offset: Any, step: int) -> Any:
         q, jerk = state[:, :JOINT_COUNT], state[:, -JOINT_COUNT:]
@@ -73,7 +91,7 @@ def pytorch_step(solved: Solved, samples: int) -> Callable[[], object]:
         return total.sum(dim=1)
 
     change = servo[rollouts.LAST_GOAL] - servo[rollouts.GOAL_BEFORE]
-    start = torch.cat([*servo[: rollouts.GOAL_BEFORE], change, change])
+    start = torch.cat([*first, servo[rollouts.LAST_GOAL], change, change])
     state, nothing, total = start[None], torch.zeros(1, JOINT_COUNT), 0.0
     for step in range(len(course)):
         state = dynamics(state, nothing, step)

@@ -26,7 +26,7 @@ from so101_hardware.arm import Arm
 
 SAMPLES, STEPS = 512, 30
 FACTORS = (1, 2, 5, 10)
-ROUNDS = 5  # the contestants take turns, so that each meets the same machine
+ROUNDS = 4  # the contestants take turns, so that each meets the same machine
 
 
 class Replay:

@@ -113,7 +113,7 @@ class Mppi(Law):
             remarks.append(f"mppi left the path to keep {self.detour.cause} apart.")
         if self.detour and self.detour.route:
             remarks.append(
-                "It was still off the path at the end: hold the last pose for longer, "
+                "mppi was still off the path at the end: hold the last pose for longer, "
                 "or if the way is shut, plan one with `so101 move`."
             )
         if self.late_steps:

@@ -20,6 +20,7 @@ from so101_estimation.estimate import Estimate
 
 WATCH_TIMES = 0.08 * np.arange(1, 19)  # [s] ahead, at which the target is checked
 FAR_OFF = 0.35  # [rad] from the target, beyond which a dash to it would take an unchecked way
+OFF_ROUTE = 0.08  # [rad] from a route, beyond which it starts again from where the arm is
 REJOIN_DISTANCE, REJOIN_TIME = 0.1, 0.5  # [rad], [s]
 PROPOSALS, BANKS = 128, 64  # in a cycle; sets of them
 CHECKS = 90  # poses in a cycle
@@ -95,6 +96,8 @@ class Detour:
             followed = self._followed(target, time)
             if self._is_clear(estimate, followed, time):
                 return followed
+        # An arm that was pushed or held back has left the route that was checked.
+        if self.route is None or _distance(estimate, self.route, time) > OFF_ROUTE:
             self.route, self._rejoining, fixed = self._braking(estimate, time), None, 3
             self._floors = self._surroundings.floors(
                 route_search.route_poses(self.route.points), margin
@@ -121,7 +124,7 @@ class Detour:
         if pair := self._surroundings.first_hit(np.array([estimate.position, *ahead])):
             self.cause = " and ".join(pair)
             return False
-        return bool(np.abs(target.sample(time).position - estimate.position)[ARM].max() < FAR_OFF)
+        return _distance(estimate, target, time) < FAR_OFF
 
     def _braking(self, estimate: Estimate, time: float) -> Route:
         """A route that starts as the arm moves now, and stops."""
@@ -153,6 +156,10 @@ class Detour:
             _proposals()[self._cycle % BANKS],
             checks,
         )
+
+
+def _distance(estimate: Estimate, target: Target, time: float) -> float:
+    return float(np.abs(target.sample(time).position - estimate.position)[ARM].max())
 
 
 @cache
