@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -59,12 +59,15 @@ class Leader:
         return self._arm.port.now()
 
     def _connect(self, calibration: Calibration | None) -> Arm:
-        line = SerialPort(self._port)
         try:
-            return Arm(line, calibration)
-        except So101Error as error:
-            line.close()
-            raise type(error)(f"the leader: {error}") from None
+            with ExitStack() as stack:
+                line = SerialPort(self._port)
+                stack.callback(line.close)
+                arm = Arm(line, calibration)
+                stack.pop_all()
+        except (So101Error, OSError) as error:
+            raise So101Error(f"the leader (--leader-port): {error}") from None
+        return arm
 
     def _read(self) -> None:
         due = self.now()

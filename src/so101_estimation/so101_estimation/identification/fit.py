@@ -185,5 +185,6 @@ def _check_explained(samples: Samples, x: Vector) -> None:
             raise FitError(
                 f"{JOINT_NAMES[joint]} does not answer its goal as a free servo does: the best fit "
                 f"is still {1000 * left:.0f} mrad off, and the goal itself {1000 * before:.0f}; "
-                "check the logs' units and clock, and that the joint was free to move"
+                "check the logs' units and clock, that the joint was free to move, and that a "
+                "dataset from our LeRobot plugin was recorded with --robot.controller=direct"
             )
