@@ -5,6 +5,7 @@ import psutil
 import pytest
 from controller_manager_msgs.srv import SetHardwareComponentState
 from lifecycle_msgs.msg import State
+from sensor_msgs.msg import JointState
 
 from so101_bringup.ros.operator import CHAIN
 from so101_bringup.ros.processes import Simulator
@@ -124,8 +125,14 @@ def test_a_slow_usb_adapter_starts_moves_and_is_named(run, operator, tmp_path):
 
 def test_nothing_activates_before_a_reading(run, operator):
     launch = run("ros2", "launch", "so101_bringup", "control.launch.py", "use_planner:=false")
-    launch.wait_for("'activate' hardware 'so101'")
-    operator().sleep(1.5)
+    user = operator()
+
+    def is_activating():
+        user.publish("controller/goals", JointState())  # so that launch starts ros2_control
+        return "'activate' hardware 'so101'" in launch.output
+
+    user.wait(is_activating, "ros2_control")
+    user.sleep(1.5)
     assert "Successful 'activate'" not in launch.output
 
 
@@ -139,6 +146,6 @@ def test_nothing_activates_before_a_reading(run, operator):
     ],
 )
 def test_a_bad_launch_fails_with_its_cause(run, arguments, cause):
-    launch = run(*LAUNCH, "use_ros2_control:=false", *arguments)
+    launch = run(*LAUNCH, *arguments)
     assert launch.wait() != 0
-    assert cause in launch.output
+    assert cause in launch.output and "SIGKILL" not in launch.output

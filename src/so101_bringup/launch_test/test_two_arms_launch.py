@@ -16,7 +16,7 @@ READY = named_pose("ready")
 @launch_pytest.fixture
 def graph(describe):
     left = {"namespace": "left", "origin": "0 0.2 0 0"}
-    right = {"namespace": "right", "origin": "0 -0.2 0 0"}
+    right = {"namespace": "right", "origin": "0 -0.2 0 0", "use_watchdog": False}
     return describe("arm", left, right, use_planner=False, use_estimator=False, update_rate=500)
 
 

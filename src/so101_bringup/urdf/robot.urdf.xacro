@@ -29,7 +29,7 @@
     <hardware>
       <plugin>so101_hardware/So101System</plugin>
       <param name="reading_timeout">0.5</param>
-      <param name="activation_timeout">120</param>
+      <param name="activation_timeout">10</param>
     </hardware>
     <xacro:servo name="shoulder_pan"/>
     <xacro:servo name="shoulder_lift"/>

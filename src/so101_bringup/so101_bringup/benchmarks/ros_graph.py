@@ -55,7 +55,7 @@ def tracked(path: SampledTarget, folder: Path) -> float:
     """`so101 track`'s error [mrad]."""
     file, rows = folder / "path.csv", np.column_stack([path.time, path.position])
     np.savetxt(file, rows, delimiter=",", header=",".join(["time", *JOINT_NAMES]), comments="")
-    with Simulator(folder) as sim:
+    with Simulator(folder, watched=False) as sim:
         track = ["track", str(file), "--port", sim.port, "--yes", "--json"]
         done = subprocess.run(
             [sys.executable, "-m", "so101_bringup", *track], capture_output=True, check=True
@@ -68,7 +68,7 @@ def through_ros(case: str, path: SampledTarget, folder: Path) -> Result:
     launch = ["ros2", "launch", "so101_bringup", "arm.launch.py", "hardware_type:=real", *arguments]
     with (
         own_domain(),
-        Simulator(folder) as sim,
+        Simulator(folder, watched=False) as sim,
         Process([*launch, f"usb_port:={sim.port}"], folder / "launch.log") as process,
     ):
         process.wait_for("The arm is active")

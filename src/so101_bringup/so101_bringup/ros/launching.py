@@ -141,7 +141,14 @@ def control(arguments: Arguments) -> list[Action]:
         )
         for name, law in laws.items()
     ]
-    return nodes + (_ros2_control(arguments) if arguments.use_ros2_control else [])
+    if not arguments.use_ros2_control:
+        return list(nodes)
+    later = _ros2_control(arguments)
+
+    def start(event: ProcessExited, context: LaunchContext) -> list[Node]:
+        return [] if event.returncode or context.is_shutdown else later
+
+    return [*nodes, node(arguments, "so101_bringup", "awaiting_node", on_exit=start)]
 
 
 def companions(arguments: Arguments) -> list[Action]:

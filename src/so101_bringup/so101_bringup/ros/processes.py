@@ -73,12 +73,12 @@ class Process:
 
 
 class Simulator(Process):
-    """`so101 sim`, and the truth about its arm."""
+    """`so101 sim`; and, if it is `watched`, the truth about its arm."""
 
-    def __init__(self, folder: Path, *options: object) -> None:
+    def __init__(self, folder: Path, *options: object, watched: bool = True) -> None:
         self._truth = folder / "truth.csv"
-        command = [sys.executable, "-m", "so101_bringup", "sim", "--json", "--truth", self._truth]
-        super().__init__([*command, *options], folder / "sim.log")
+        command = [sys.executable, "-m", "so101_bringup", "sim", "--json", *options]
+        super().__init__(command + ["--truth", self._truth] * watched, folder / "sim.log")
         self.wait_for("listening")
         announced = json.loads(self.output[self.output.index("{") :].splitlines()[0])
         self.port, self.started_at = announced["port"], announced["started_at"]

@@ -235,7 +235,7 @@ class HardwareNode(So101Node):
             return
         self._diagnose()
         if arm.state is State.FAULT:
-            self.log.error(f"Fault: {status.reason}. Call `reset` to go on")
+            self.log.error(f"Fault, latched until `reset`: {status.reason}")
         elif arm.state is State.HOLDING:
             self.log.warning(f"Holding: {status.reason}")
         elif arm.state is not State.STARTING:

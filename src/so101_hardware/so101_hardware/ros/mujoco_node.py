@@ -1,5 +1,6 @@
 """The virtual arm behind a serial port. Only its true state, for scoring, is on a topic."""
 
+import os
 import threading
 import time
 from contextlib import ExitStack
@@ -25,6 +26,8 @@ from so101_hardware.virtual.watching import show
 WAVE_SIZE = np.array([0.5, 0.2, 0.2, 0.3, 0.6, 0.15])  # [rad] of a virtual leader's joints
 WAVE_FREQUENCY = np.array([0.15, 0.23, 0.19, 0.27, 0.13, 0.31])  # [Hz]
 
+WINDOW_TIME = 30.0  # [s] to open or close
+
 
 class MujocoNode(So101Node):
     def __init__(self) -> None:
@@ -35,14 +38,12 @@ class MujocoNode(So101Node):
         self._arm = arm = self._build()
         self._truth = self.create_publisher(JointState, "~/true_state", qos.RELIABLE)
         self._ended, self._stack = threading.Event(), ExitStack()
+        if viewer:
+            self._open_window()
         self._server = self._stack.enter_context(virtual.PtyServer(arm, on_error=self._ended.set))
         if link:
             Path(link).symlink_to(self._server.path)
             self._stack.callback(Path(link).unlink, missing_ok=True)
-        if viewer:
-            window = threading.Thread(target=show, args=(arm, self._ended), daemon=True)
-            window.start()
-            self._stack.callback(window.join, timeout=2.0)
         self.pace = self._publish_truth
         self.log.info(f"The virtual arm is limp and listening on {self._server.path}")
 
@@ -56,6 +57,19 @@ class MujocoNode(So101Node):
     def close(self) -> None:
         self._ended.set()
         self._stack.close()
+        for thread in threading.enumerate():  # the window's, which must not outlive the interpreter
+            if thread.daemon:
+                thread.join(WINDOW_TIME)
+
+    def _open_window(self) -> None:
+        """Opening it stalls this process, so that is over before the port appears."""
+        if not {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ):
+            raise So101Error("the viewer needs a display, and there is none; leave it out")
+        is_open = threading.Event()
+        arguments = self._arm, self._ended, is_open.set
+        threading.Thread(target=show, args=arguments, daemon=True).start()
+        if not is_open.wait(WINDOW_TIME):
+            raise So101Error("MuJoCo's window did not open; check OpenGL, or leave the viewer out")
 
     def _build(self) -> virtual.VirtualArm:
         declare = self.parameter

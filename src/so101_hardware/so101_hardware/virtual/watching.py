@@ -3,6 +3,7 @@
 import copy
 import csv
 import threading
+from collections.abc import Callable
 from typing import TextIO
 
 from so101_description.joints import JOINT_NAMES
@@ -31,12 +32,15 @@ def record_truth(arm: VirtualArm, file: TextIO, epoch: float = 0.0) -> None:
     write_row()
 
 
-def show(arm: VirtualArm, stop: threading.Event) -> None:
+def show(
+    arm: VirtualArm, stop: threading.Event, on_open: Callable[[], None] = lambda: None
+) -> None:
     """Draw the arm in a window until that is closed or `stop` is set. It only watches."""
     from mujoco.viewer import launch_passive
 
     model, data = copy.copy(arm.model), arm.snapshot()  # the viewer may edit its model
     with launch_passive(model, data, show_left_ui=False, show_right_ui=False) as viewer:
+        on_open()
         while viewer.is_running() and not stop.wait(VIEWER_PERIOD):
             with viewer.lock():
                 arm.snapshot(data)
