@@ -57,6 +57,7 @@ class Arm:
         survey.check(calibration)
         self.calibration = calibration or survey.stored_calibration()
         self.voltage, self._ids = survey.voltage, survey.ids
+        self.found_holding = bool(survey.driving.any())  # an earlier program left torque on
         if profile is None:
             stock = stock_profile(self.voltage)
             profile = replace(stock, settings=replace(stock.settings, i=settings.i, d=settings.d))
