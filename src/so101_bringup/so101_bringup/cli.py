@@ -12,6 +12,11 @@ from so101_bringup import commands
 from so101_bringup.output import say
 from so101_description.errors import So101Error
 
+TYPER_FAILURES: dict[object, str] = {  # by exit status
+    2: "the command line is wrong; standard error says how, and --help lists the options",
+    130: "stopped by Ctrl-C",
+}
+
 
 def build_app(wanted: str | None = None) -> typer.Typer:
     """The application, with only the command `wanted` if that names one, else with all."""
@@ -38,3 +43,7 @@ def main(arguments: list[str] | None = None) -> None:
         if "--json" in arguments:
             print(json.dumps({**getattr(error, "result", {}), "error": str(error)}))
         sys.exit(1)
+    except SystemExit as stop:
+        if stop.code in TYPER_FAILURES and "--json" in arguments:
+            print(json.dumps({"error": TYPER_FAILURES[stop.code]}))
+        raise

@@ -19,6 +19,10 @@ class StoppedError(So101Error):
     """The arm was stopped before its work was done. The message says how it was left."""
 
 
+class HeldError(StoppedError):
+    """The guard would not let the work go on, as when a servo is warm, but the arm may park."""
+
+
 class Interrupts:
     """Counts signals. Outside `deferred`, a signal raises `Interrupted` at once."""
 

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from so101_bringup.interrupts import Interrupts, StoppedError
+from so101_bringup.interrupts import HeldError, Interrupts, StoppedError
 from so101_bringup.pacing import Pacer
 from so101_controllers.controller import Controller
 from so101_controllers.targets import Chain, HoldTarget, QuinticMove, Target
@@ -19,7 +19,7 @@ from so101_description.poses import is_folded
 from so101_description.scene import Scene
 from so101_estimation.estimate import Estimate
 from so101_estimation.logs import Log, Recorder
-from so101_estimation.watchdog import Watchdog
+from so101_estimation.watchdog import Alarm, Watchdog
 from so101_hardware.arm import Arm
 from so101_hardware.guard import State
 from so101_hardware.guard.parking import find_route
@@ -28,6 +28,7 @@ APPROACH_SPEED = 0.9  # [rad/s] of the fastest joint, on the way to a path's sta
 SETTLE_TIME = 0.5  # [s] at the start of a path, before its first row is due
 NEAR_TARGET = 0.1  # [rad] a joint further from its target than this has been stopped short of it
 LONGEST_REFUSAL = 1.0  # [s] that a run waits for a guard that holds, before it gives up
+LONGEST_STALL = 1.0  # [s] without a cycle, as after Ctrl-Z; the target has then gone on too far
 
 # Called every cycle with the estimate, the target's position and the time on the target's clock.
 Observer = Callable[[Estimate, Vector, float], None]
@@ -98,8 +99,13 @@ class Session:
     def engage(self) -> None:
         """Ask, if asking is on, and turn torque on without moving. Motions do this themselves."""
         if not self.arm.holding_torque:
+            self.interrupts.check()
             if self._confirm is not None:
+                planned_from = self.position
                 self._confirm()
+                if np.abs(self.position - planned_from).max() > NEAR_TARGET:
+                    raise So101Error("the arm was moved after its way was planned; start again")
+                self.interrupts.check()
             with self.interrupts.deferred():
                 self.arm.enable()
             self.controller.estimator.restart()
@@ -118,9 +124,10 @@ class Session:
         corners = route if folding else route[::-1]
         return Chain([QuinticMove.within(a, b, speed) for a, b in pairwise(corners)])
 
-    def move_to(self, pose: Vector, speed: float = APPROACH_SPEED) -> Run:
+    def move_to(self, pose: Vector, speed: float = APPROACH_SPEED, record: bool = True) -> Run:
         """Go to `pose` [rad] by `approach`, and settle there."""
-        return self.follow(Chain([self.approach(pose, speed), HoldTarget(pose, SETTLE_TIME)]))
+        move = Chain([self.approach(pose, speed), HoldTarget(pose, SETTLE_TIME)])
+        return self.follow(move, record=record)
 
     def hold(self, duration: float) -> Run:
         """Stay, under control, for `duration` [s]."""
@@ -135,7 +142,7 @@ class Session:
         """Move to the target's start, settle, and follow it. The run covers the target alone."""
         start = target.sample(-SETTLE_TIME).position
         lead_in = Chain([self.approach(start), HoldTarget(start, 0.5 * SETTLE_TIME)])
-        self.follow(lead_in)
+        self.follow(lead_in, record=False)
         return self.follow(target, asked, on_progress=on_progress, start=-0.5 * SETTLE_TIME)
 
     def follow(
@@ -166,7 +173,10 @@ class Session:
                 overran = pacer.wait()
                 self.interrupts.check()
                 reading = arm.read()
-                now = reading.time - origin
+                before, now = now, reading.time - origin
+                if now - before > LONGEST_STALL:
+                    arm.hold(f"the program stood still for {now - before:.1f} s; start it again")
+                    raise StoppedError(arm.reason)
                 estimate = controller.observe(reading)
                 self._commanded = wanted = target.sample(now).position
                 for observer in self.observers:
@@ -180,31 +190,44 @@ class Session:
                         recorder.add(reading, goal, asked(now) if asked else wanted)
                 if arm.state.moving:
                     moved_at = now
-                elif arm.state is not State.HOLDING or now - moved_at > LONGEST_REFUSAL:
+                elif arm.state is not State.HOLDING:
                     raise StoppedError(arm.reason)
+                elif now - moved_at > LONGEST_REFUSAL:
+                    raise HeldError(arm.reason)
                 if until is not None and until(estimate):
                     break
                 if on_progress is not None and math.isfinite(target.duration):
                     on_progress(max(now, 0.0) / max(target.duration, pacer.period))
         return run
 
+    def attend(self) -> None:
+        """One cycle in which the guard holds or parks the arm. A collision stops a park."""
+        self.pacer.wait()
+        estimate = self.controller.observe(self.arm.read())
+        if self.watchdog is not None and self.arm.state is State.PARKING and not self._touching:
+            self._stop_for(self.watchdog, self.watchdog.check_parking(estimate))
+
     def check_path(self, rows: Matrix) -> None:
         """Raise, before anything moves, if the watchdog would stop the arm among these poses."""
         if self.watchdog is not None and not self.controller.law.avoids_obstacles:
-            self.watchdog.check_path(np.vstack([self.position, rows]), self._touching)
+            self.watchdog.check_path(self.position, rows, self._touching)
 
     @property
     def _touching(self) -> bool:
         return bool(self.arm.guard.force_budget or self.controller.law.force_budget)
 
     def _watch(self, estimate: Estimate, wanted: Vector) -> None:
-        """An alarm becomes a fault of the guard, which latches it from then on."""
         arm, watchdog = self.arm, self.watchdog
         if watchdog is None or arm.state is State.FAULT:
             return
         follows = arm.state is State.ACTIVE and not self.controller.law.avoids_obstacles
-        if alarm := watchdog.check(estimate, wanted if follows else None, self._touching):
-            arm.fault(*alarm)
+        alarm = watchdog.check(estimate, wanted if follows else None, self._touching)
+        self._stop_for(watchdog, alarm)
+
+    def _stop_for(self, watchdog: Watchdog, alarm: Alarm | None) -> None:
+        """An alarm becomes a fault of the guard, which latches it from then on."""
+        if alarm:
+            self.arm.fault(*alarm)
             watchdog.reset()
             self.controller.estimator.restart()  # or the law would go on pushing after a reset
 

@@ -8,8 +8,15 @@ from typing import Any
 from rich.console import Console
 from rich.progress import Progress
 
+
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Ctrl-C also ends a `tee` that reads our output. Rich would exit; we have yet to park."""
+        self.quiet = True
+
+
 # Markup is off so that users' text, such as a file name with brackets, stays text.
-console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+console = _Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
 def say(message: str) -> None:
@@ -25,12 +32,20 @@ def emit(result: Mapping[str, Any], text: str, as_json: bool) -> None:
 @contextmanager
 def progress(label: str) -> Iterator[Callable[[float], None]]:
     """Show long work. Yields a cheap function to call with the fraction done."""
-    if console.is_terminal:
-        with Progress(console=console, transient=True, refresh_per_second=2) as bar:
-            task = bar.add_task(label.replace("[", r"\["), total=1.0)
-            yield lambda fraction: bar.update(task, completed=fraction)
-        return
     say(f"{label} ...")
+    if console.is_terminal:
+        bar = Progress(console=console, transient=True, refresh_per_second=2)
+        task = bar.add_task("", total=1.0)
+
+        def draw(fraction: float) -> None:
+            bar.start()  # only now: it would wipe out a question asked before the work begins
+            bar.update(task, completed=fraction)
+
+        try:
+            yield draw
+        finally:
+            bar.stop()
+        return
     shown = 0
 
     def print_quarters(fraction: float) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from so101_bringup import tooling
-from so101_bringup.interrupts import StoppedError
+from so101_bringup.interrupts import HeldError, StoppedError
 from so101_bringup.loop import Run, Session
 from so101_bringup.output import say
 from so101_bringup.pacing import period_of
@@ -94,6 +94,7 @@ def open_session(
         control = Controller(controller, arm.profile, arm.limits, period, gains, scene, line.now)
         session = Session(arm, control, scene, _confirm if ask and isinstance(port, str) else None)
         stack.enter_context(session.interrupts.installed())
+        stack.callback(_close, session)  # while the signals are still ours
         gc.freeze()  # a full collection of all that was imported takes several periods
         stack.callback(gc.unfreeze)
         try:
@@ -102,23 +103,38 @@ def open_session(
             cause = session.interrupts.first or "Ctrl-C"
             session.interrupts.first = cause
             raise StoppedError(
-                f"stopped by {cause}. {_finish(session) or 'Torque is off'}"
+                f"stopped by {cause}. {_finish(session) or _unpowered(session)}"
             ) from None
         except (So101Error, OSError) as error:
-            if left := _finish(session, told=str(error), park=not isinstance(error, StoppedError)):
+            park = isinstance(error, HeldError) or not isinstance(error, StoppedError)
+            if left := _finish(session, told=str(error), park=park):
                 raise StoppedError(f"{error}. {left}", getattr(error, "result", None)) from error
+            raise
+        except BaseException:
+            if arm.holding_torque:
+                say(f"{STILL_HOLDING}.")
             raise
         if session.stay and arm.holding_torque:
             say(f"{STILL_HOLDING}.")
         elif left := _finish(session):
             raise StoppedError(f"the arm was not parked. {left}", session.result)
         elif session.interrupts.first:
-            raise StoppedError(f"stopped by {session.interrupts.first}. Torque is off")
+            raise StoppedError(f"stopped by {session.interrupts.first}. {_unpowered(session)}")
 
 
 def _confirm() -> None:
     if tooling.ask("The arm is about to move. Is its reach clear? [y/N]") not in ("y", "yes"):
         raise So101Error("nothing moved, because there was no yes; pass --yes to skip the question")
+
+
+def _close(session: Session) -> None:
+    with session.interrupts.deferred():
+        session.arm.close()
+
+
+def _unpowered(session: Session) -> str:
+    """How the arm is left if this session does not power it. An earlier program may have."""
+    return STILL_HOLDING if session.arm.found_holding and not session.run else "Torque is off"
 
 
 def _finish(session: Session, told: str = "", park: bool = True) -> str:
@@ -134,9 +150,8 @@ def _finish(session: Session, told: str = "", park: bool = True) -> str:
 
 
 def _park(session: Session) -> None:
-    arm, interrupts, pacer = session.arm, session.interrupts, session.pacer
-    paused = False
-    pacer.resume()
+    arm, interrupts, paused = session.arm, session.interrupts, False
+    session.pacer.resume()
     if not interrupts.first:
         arm.read()
         arm.park()
@@ -150,8 +165,7 @@ def _park(session: Session) -> None:
             _pause(session)
             arm.park()
             continue
-        pacer.wait()
-        arm.read()
+        session.attend()
 
 
 def _pause(session: Session) -> None:
@@ -161,5 +175,4 @@ def _pause(session: Session) -> None:
         say("Holding. The arm parks in a second; press Ctrl-C again to leave it holding.")
     until = arm.port.now() + PAUSE_BEFORE_PARKING
     while arm.port.now() < until and not session.interrupts.insisted:
-        session.pacer.wait()
-        arm.read()
+        session.attend()

@@ -83,7 +83,7 @@ def track_as_stream(
             revealed = due
             stream.push(now, path.unsmoothed(due / rate), stamp=due / rate)
 
-    session.move_to(path.unsmoothed(0.0))
+    session.move_to(path.unsmoothed(0.0), record=False)
     return follow_stream(
         session,
         reveal,

@@ -60,16 +60,18 @@ def test_a_path_out_of_bounds_is_refused_but_the_way_back_is_not(end, scene, cau
     watchdog = Watchdog(PROFILE, scene=scene)
     path = np.linspace(READY, end, 200)
     with pytest.raises(WatchdogError, match=cause) as refusal:
-        watchdog.check_path(path)
+        watchdog.check_path(READY, path)
     row = int(str(refusal.value).split()[2])
-    watchdog.check_path(path[: row - 4])
-    watchdog.check_path(path[row + 2 :: -1])
+    watchdog.check_path(READY, path[: row - 8])
+    watchdog.check_path(path[row + 2], path[row + 2 :: -1])
+    with pytest.raises(WatchdogError, match=cause):  # it also looks between two rows
+        watchdog.check_path(READY, path[[0, -1]])
 
 
 def test_contact_mode_may_meet_the_table_but_never_the_arm_itself():
-    Watchdog(PROFILE).check_path(np.linspace(READY, DEEP, 50), touching=True)
+    Watchdog(PROFILE).check_path(READY, np.linspace(READY, DEEP, 50), touching=True)
     with pytest.raises(WatchdogError, match="base_link"):
-        Watchdog(PROFILE).check_path(np.linspace(READY, JAW_IN_THE_BASE, 50), touching=True)
+        Watchdog(PROFILE).check_path(READY, np.linspace(READY, JAW_IN_THE_BASE, 50), touching=True)
 
 
 def test_measured_zeros_and_a_fit_tighten_the_limits():

@@ -12,6 +12,7 @@ from so101_bringup.paths import read_target
 from so101_bringup.profile_edit import EditedProfileOption, save_edited
 from so101_bringup.repeating import repeat
 from so101_bringup.session import open_session
+from so101_controllers.sampled_target import SampledTarget
 from so101_description.errors import So101Error
 from so101_description.joints import JOINT_NAMES
 from so101_description.profile_file import load_profile
@@ -77,19 +78,23 @@ def path(
     """Repeat a path, and bend it by each run's error. `so101 track` follows the result."""
     recordings.check_output(out, [target, profile])
     errors: list[float] = []
-    best = None
-    try:
-        with open_session(port, calibration, profile, controller, rate, ask=not yes) as session:
-            _, asked = read_target(session, target, speed, episode, units, namespace)
-            for followed, error in repeat(session, asked, repeats):
-                say(f"Run {len(errors)} of {repeats}: {error:.2f} mrad RMS")
-                best = followed if error < min(errors, default=np.inf) else best
-                errors.append(error)
-    finally:  # once the arm is safe, and also if a later run was stopped
+    best: SampledTarget | None = None
+
+    def save() -> None:
         if best is not None:
             with replacing(out) as draft:
                 rows, header = np.column_stack([best.time, best.position]), ("time", *JOINT_NAMES)
                 np.savetxt(draft, rows, "%.6f", ",", header=",".join(header), comments="")
             say(f"Wrote {out}")
+
+    connect = open_session(port, calibration, profile, controller, rate, ask=not yes)
+    with recordings.saving_afterwards(save), connect as session:
+        _, asked = read_target(session, target, speed, episode, units, namespace)
+        if not asked.duration:
+            raise So101Error(f"{target} is one pose, not a path; give two rows or more")
+        for followed, error in repeat(session, asked, repeats):
+            say(f"Run {len(errors)} of {repeats}: {error:.2f} mrad RMS")
+            best = followed if error < min(errors, default=np.inf) else best
+            errors.append(error)
     text = f"From {errors[0]:.2f} to {min(errors):.2f} mrad RMS, in run {np.argmin(errors)}"
     emit({"path": str(out), "rms_mrad": errors}, text, as_json)

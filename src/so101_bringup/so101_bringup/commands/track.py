@@ -55,22 +55,23 @@ def command(
         raise So101Error("--delay only applies to a stream; add --stream HZ, or leave it out")
     if record is not None:
         recordings.check_output(record, [target, scene, profile])
-    session, world = None, load_scene(scene) if scene else None
-    try:
-        with open_session(
-            port, calibration, profile, controller, rate, ask=not yes, scene=world
-        ) as session:
-            asked, path = read_target(session, target, speed, episode, units, namespace)
-            with progress(f"Following {target.name} for {path.duration:.0f} s") as advance:
-                if stream is None:
-                    run = session.track(path, asked.unsmoothed, advance)
-                else:
-                    run = track_as_stream(session, path, stream, delay, asked.unsmoothed, advance)
-            session.result = result = _result(session, run)
-    finally:  # once the arm is safe, and also for a run that was stopped
+    session: Session | None = None
+    world = load_scene(scene) if scene else None
+
+    def save() -> None:
         if record is not None and session and session.run and len(session.run.recorder):
             write_log(record, session.run.log)
             say(f"Wrote {record}")
+
+    connect = open_session(port, calibration, profile, controller, rate, ask=not yes, scene=world)
+    with recordings.saving_afterwards(save), connect as session:
+        asked, path = read_target(session, target, speed, episode, units, namespace)
+        with progress(f"Following {target.name} for {path.duration:.0f} s") as advance:
+            if stream is None:
+                run = session.track(path, asked.unsmoothed, advance)
+            else:
+                run = track_as_stream(session, path, stream, delay, asked.unsmoothed, advance)
+        session.result = result = _result(session, run)
     where = "on the virtual arm" if port is None else f"through {port}"
     summary = "{rms_mrad:.2f} mrad RMS, {max_mrad:.1f} mrad at worst".format_map(result)
     emit(result, f"{controller} {where}: {summary}", as_json)

@@ -56,6 +56,8 @@ class WatchdogNode(So101Node):
             watchdog.reset()
         elif status.moving:
             watchdog.check(estimate, self._followed(now), status.force_budget is not None)
+        elif status.state == "parking" and status.force_budget is None:
+            watchdog.check_parking(estimate)
         if status.state != "fault":
             self._raised = watchdog.alarm.reason if watchdog.alarm else ""
         if alarm := watchdog.alarm:  # again at each reading, until the hardware node has heard it

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from so101_description.joints import ARM, JOINT_NAMES, JointLimits, Matrix, Vector
+from so101_description.poses import is_folded
 from so101_description.profile import Profile
 from so101_description.scene import Scene
 from so101_estimation.estimate import Estimate
@@ -67,17 +68,22 @@ class Watchdog:
         )
         return self.alarm
 
-    def check_path(self, rows: Matrix, touching: bool = False) -> None:
-        """Raise now, before anything moves, if these poses would be stopped as out of bounds.
+    def check_parking(self, estimate: Estimate) -> Alarm | None:
+        """`check` for an arm that the guard is parking, by a route of its own, onto itself."""
+        self.alarm = self.alarm or self._collision(estimate, is_folded(estimate.position))
+        return self.alarm
 
-        The first row is where the arm is now.
-        """
+    def check_path(self, present: Vector, rows: Matrix, touching: bool = False) -> None:
+        """Raise now, before anything moves, if an arm at `present` would be stopped on a path."""
         travel = np.cumsum(np.abs(np.diff(rows, axis=0, prepend=rows[:1])).max(axis=1))
+        steps = np.append(np.arange(0.0, travel[-1], PATH_STEP), travel[-1])
+        poses = np.transpose([np.interp(steps, travel, column) for column in rows.T])
         try:
             self._bounds.restart()
-            for row in np.flatnonzero(np.diff(travel // PATH_STEP, prepend=-1.0)):
-                if breach := self._bounds.breach(rows[row], touching):
-                    raise WatchdogError(f"in row {row} of the path, {breach}; {BOUNDS_REMEDY}")
+            self._bounds.breach(present, touching)
+            for row, pose in zip(np.searchsorted(travel, steps) + 1, poses, strict=True):
+                if breach := self._bounds.breach(pose, touching):
+                    raise WatchdogError(f"by row {row} of the path, {breach}; {BOUNDS_REMEDY}")
         finally:
             self._bounds.restart()
 
