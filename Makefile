@@ -14,6 +14,8 @@ export ROS_AUTOMATIC_DISCOVERY_RANGE = LOCALHOST
 # An environment of our own must not see a sourced ROS, whose Python may be another one.
 ALONE = env -u PYTHONPATH
 PYTEST = -m pytest -q -n $(WORKERS) --dist worksteal
+GUARD = src/so101_hardware/so101_hardware/guard
+GUARD_TESTS = $(wildcard src/so101_hardware/test/test_guard*.py)
 HAS_ROS2_CONTROL = ros2 pkg prefix controller_manager >/dev/null 2>&1
 
 # $(call environment,FOLDER,PYTHON,PINS,WHAT TO INSTALL)
@@ -26,7 +28,14 @@ endef
 
 .PHONY: setup demo lint test test-contact test-jazzy test-lerobot build-ros test-ros
 
-setup: .venv/.ready
+setup: .venv/.compiled
+
+# Numba's cache misses a change in a file that a kernel only calls, so any change clears all of it.
+.venv/.compiled: .venv/.ready $(shell grep -rl --include='*.py' '^from numba' src)
+	find src -name '*.nb[ic]' -delete
+	@echo "Compiling the control loop ..."
+	$(ALONE) .venv/bin/so101 track examples/wave.csv
+	touch $@
 
 .venv/.ready: pyproject.toml constraints/current.txt
 	$(call environment,.venv,$(PYTHON),constraints/current.txt,-e '.[planning,camera,test,lint]')
@@ -55,7 +64,8 @@ lint: setup
 	$(ALONE) .venv/bin/mypy
 
 test: lint
-	$(ALONE) .venv/bin/python $(PYTEST)
+	$(ALONE) .venv/bin/python $(PYTEST) $(GUARD_TESTS) --cov=$(GUARD) --cov-branch --cov-fail-under=100
+	$(ALONE) .venv/bin/python $(PYTEST) $(GUARD_TESTS:%=--ignore=%)
 	@if $(HAS_ROS2_CONTROL); then $(MAKE) --no-print-directory test-ros; else \
 		echo "The launch tests did NOT run: they need a sourced ROS 2 Jazzy with ros2_control."; fi
 
@@ -63,7 +73,7 @@ test-contact: setup
 	$(ALONE) .venv/bin/python $(PYTEST) -m contact
 
 # The same tests on Jazzy's Python and NumPy, plus those of the nodes on real rclpy (x86-64 Linux).
-test-jazzy: .venv-jazzy/.ready
+test-jazzy: setup .venv-jazzy/.ready
 	$(ALONE) .venv-jazzy/bin/python $(PYTEST)
 
 # The real LeRobot against `so101 sim`, in real time. Its commands start slowly without bytecode.

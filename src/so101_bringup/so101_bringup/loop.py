@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -71,7 +72,7 @@ class Session:
         self.observers: list[Observer] = []  # they see each estimate before its goal is written
         self.run: Run | None = None  # the latest
         self.stay = False  # set this to leave the arm holding at the end, instead of parking it
-        self.result: dict[str, object] = {}  # what `--json` still prints if parking fails
+        self.result: dict[str, Any] = {}  # what `--json` still prints if parking fails
         self._confirm = confirm
         self._clearance = Clearance(scene)
         self._commanded: Vector | None = None

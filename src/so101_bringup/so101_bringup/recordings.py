@@ -1,14 +1,11 @@
 """The options and the reading shared by the commands that analyse recordings."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from so101_bringup.interrupts import Interrupts
-from so101_bringup.output import say
 from so101_description.errors import So101Error
 from so101_description.joints import JointLimits
 from so101_description.profile import Profile, stock_profile
@@ -78,23 +75,3 @@ def check_output(out: Path, inputs: Iterable[Path | None]) -> None:
     check_writable(out)
     if any(path is not None and path.resolve() == out.resolve() for path in inputs):
         raise So101Error(f"the output would overwrite {out}, which is also read; give another file")
-
-
-@contextmanager
-def saving_afterwards(save: Callable[[], None]) -> Iterator[None]:
-    """Around a session: save once the arm is safe, also after a stop, and whatever Ctrl-C says."""
-
-    def undisturbed() -> None:
-        interrupts = Interrupts()
-        with interrupts.deferred(), interrupts.installed():
-            save()
-
-    try:
-        yield
-    except BaseException:
-        try:
-            undisturbed()
-        except (So101Error, OSError) as error:  # it must not hide how the arm was left
-            say(f"warning: {error}")
-        raise
-    undisturbed()

@@ -82,8 +82,14 @@ def test_an_arm_that_an_earlier_program_holds_is_not_called_limp(arm):
 
 
 def test_an_arm_moved_during_the_question_is_not_powered(arm, monkeypatch):
-    monkeypatch.setattr(session, "open_port", lambda *_: LockStepPort(arm))
-    monkeypatch.setattr(session, "_confirm", lambda: arm.place(READY + np.eye(6)[0]))
+    port = LockStepPort(arm)
+
+    def move_by_hand():
+        arm.place(READY + np.eye(6)[0])
+        port.sleep_until(arm.time + 0.1)
+
+    monkeypatch.setattr(session, "open_port", lambda *_: port)
+    monkeypatch.setattr(session, "_confirm", move_by_hand)
     with pytest.raises(So101Error, match="was moved"), open_session("/dev/arm", ask=True) as s:
         s.move_to(READY)
     assert not arm.writes()

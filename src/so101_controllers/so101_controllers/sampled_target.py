@@ -42,7 +42,7 @@ class SampledTarget:
 @njit(cache=True)
 def _on_lines(times: Vector, rows: Matrix, slope: Matrix, time: float) -> tuple[Vector, Vector]:
     after = np.searchsorted(times, time, side="right")
-    before = max(after - 1, 0)
+    before = max(int(after) - 1, 0)
     position, velocity = np.empty(JOINT_COUNT), np.empty(JOINT_COUNT)
     for joint in range(JOINT_COUNT):
         velocity[joint] = slope[after, joint]

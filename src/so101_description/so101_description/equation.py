@@ -95,7 +95,9 @@ def velocity_step(
     return band(kept * velocity + torque * dt, friction * dt) / (kept + damping * dt)
 
 
-def gap_for(torque: Vector, joints: JointParameters, smoothing: float = SMOOTHING_GAP) -> Vector:
+def gap_for(
+    torque: Vector, joints: JointParameters, smoothing: float | Vector = SMOOTHING_GAP
+) -> Vector:
     """The gap [rad] at which the servos make a drive `torque`: the inverse of `drive_torque`.
 
     The jump across the dead band is spread over about ±`smoothing` [rad] of torque / stiffness,

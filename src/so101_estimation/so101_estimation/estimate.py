@@ -5,13 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from so101_description.joints import ARM, JOINT_COUNT, Matrix, Vector
+from so101_description.joints import ARM, JOINT_COUNT, TICK, Matrix, Vector
 from so101_description.profile import JointParameters, Profile
 from so101_description.reading import Reading
 from so101_estimation import filter_kernel as kernel
 
 # [N] The tool force's prior. It only matters along a direction that no joint can feel.
 FORCE_PRIOR = 30.0
+RESTING_SPEED = 0.02  # [rad/s]
 
 
 @dataclass(eq=False)
@@ -115,7 +116,9 @@ class Estimate:
 
     @property
     def position_sigma(self) -> Vector:
-        return self._sigma(kernel.POSITION)
+        """A joint at rest repeats one reading, which the filter would count as many."""
+        resting = np.exp(-np.abs(self.velocity) / RESTING_SPEED)
+        return np.maximum(self._sigma(kernel.POSITION), resting * TICK / np.sqrt(12.0))
 
     @property
     def velocity_sigma(self) -> Vector:
@@ -156,4 +159,6 @@ class Estimate:
         lever = self.jacobian[:3, ARM]
         weighted = lever / np.diagonal(self._torque_covariance)[ARM]
         covariance = np.linalg.inv(weighted @ lever.T + np.eye(3) / FORCE_PRIOR**2)
-        return covariance @ (weighted @ self.external_torque[ARM]), covariance
+        return covariance @ (weighted @ self.external_torque[ARM]), np.asarray(
+            covariance, np.float64
+        )

@@ -5,6 +5,7 @@ import queue
 import signal
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any
@@ -26,7 +27,11 @@ from so101_description.scene_file import load_scene
 from so101_estimation.estimate import Estimate
 from so101_estimation.zeros import tool_point
 
-MOTIONS = {"move": motions.move, "move_tool": motions.move_tool, "track": motions.track}
+MOTIONS: dict[str, Callable[..., object]] = {
+    "move": motions.move,
+    "move_tool": motions.move_tool,
+    "track": motions.track,
+}
 STREAMED = ("engage", "stream", "stream_chunk")
 SIGNAL_CHECK = 0.1  # [s] between looks for a signal, while lock-step time stands still
 # What a script's wrong argument raises, such as text for a number.

@@ -3,6 +3,7 @@
 python -m so101_bringup.benchmarks.estimator
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from so101_bringup.session import open_session
 from so101_description.joints import ARM, TICK, Matrix, Vector
 from so101_description.profile import Profile
 from so101_estimation.estimate import Estimate
-from so101_hardware.virtual import Faults, LockStepPort, VirtualArm
+from so101_hardware.virtual import Faults, LockStepPort, VirtualArm, default_profile
 
 MOVING = 0.02  # [rad/s]
 PAYLOAD = 0.1  # [kg]
@@ -81,9 +82,7 @@ def measure(arm: VirtualArm, profile: Profile, family: str, seed: int = 0) -> Ac
 
 
 def loaded_arm() -> VirtualArm:
-    arm = VirtualArm(start="ready")
-    arm.set_payload(PAYLOAD)
-    return arm
+    return VirtualArm(profile=replace(default_profile(), payload=PAYLOAD), start="ready")
 
 
 def main() -> None:

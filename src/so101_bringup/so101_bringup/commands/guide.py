@@ -7,12 +7,13 @@ import numpy as np
 import typer
 
 from so101_bringup import options
-from so101_bringup.output import emit, say
+from so101_bringup.output import emit
+from so101_bringup.saving import save_run, saving_afterwards
 from so101_bringup.session import open_session
 from so101_bringup.touching import check_gains
 from so101_bringup.yielding import check_duration, get_ready, hand_over, take_back
 from so101_description.joints import ARM
-from so101_estimation.logs import check_writable, write_log
+from so101_estimation.logs import check_writable
 
 
 def command(
@@ -36,24 +37,20 @@ def command(
     if record is not None:
         check_writable(record)
     gains, run = {"payload": payload, "friction": friction}, None
-    try:
-        with open_session(port, calibration, profile, "pd", rate, ask=not yes) as session:
-            check_gains(session, "guide", gains)
-            get_ready(session)
-            session.run = None
-            try:
-                log = hand_over(session, "guide", gains, duration).log
-            finally:
-                run = session.run
-            session.result = result = {
-                "duration_s": log.duration,
-                "range_rad": float(np.ptp(log.column("position")[:, ARM], axis=0).max()),
-                "record": record and str(record),
-            }
-            take_back(session)
-    finally:  # once the arm is safe, and also after Ctrl-C
-        if record is not None and run and len(run.recorder):
-            write_log(record, run.log)
-            say(f"Wrote {record}. Replay it with `so101 track`.")
+    connect = open_session(port, calibration, profile, "pd", rate, ask=not yes)
+    with saving_afterwards(lambda: save_run(record, run)), connect as session:
+        check_gains(session, "guide", gains)
+        get_ready(session)
+        session.run = None
+        try:
+            log = hand_over(session, "guide", gains, duration).log
+        finally:
+            run = session.run
+        session.result = result = {
+            "duration_s": log.duration,
+            "range_rad": float(np.ptp(log.column("position")[:, ARM], axis=0).max()),
+            "record": record and str(record),
+        }
+        take_back(session)
     text = "guided for {duration_s:.1f} s, by up to {range_rad:.2f} rad".format_map(result)
     emit(result, text + (" (virtual arm)" if port is None else ""), as_json)

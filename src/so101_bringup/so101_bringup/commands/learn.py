@@ -11,6 +11,7 @@ from so101_bringup.output import emit, progress, say
 from so101_bringup.paths import read_target
 from so101_bringup.profile_edit import EditedProfileOption, save_edited
 from so101_bringup.repeating import repeat
+from so101_bringup.saving import saving_afterwards
 from so101_bringup.session import open_session
 from so101_controllers.sampled_target import SampledTarget
 from so101_description.errors import So101Error
@@ -88,7 +89,7 @@ def path(
             say(f"Wrote {out}")
 
     connect = open_session(port, calibration, profile, controller, rate, ask=not yes)
-    with recordings.saving_afterwards(save), connect as session:
+    with saving_afterwards(save), connect as session:
         _, asked = read_target(session, target, speed, episode, units, namespace)
         if not asked.duration:
             raise So101Error(f"{target} is one pose, not a path; give two rows or more")

@@ -9,7 +9,8 @@ import typer
 
 from so101_bringup import destinations, options
 from so101_bringup.loop import Session
-from so101_bringup.output import emit, progress, say
+from so101_bringup.output import emit, progress
+from so101_bringup.saving import save_run
 from so101_bringup.session import StoppedError, open_session
 from so101_controllers.planning import DEFAULT_MARGIN, Plan, Planner, PlanningError
 from so101_controllers.planning.errand import SETTLE_TIME, SHIFTED, STOPPED_SHORT
@@ -20,7 +21,7 @@ from so101_description.errors import So101Error
 from so101_description.joints import ARM, GRIPPER, Vector
 from so101_description.poses import is_folded, named_pose
 from so101_description.scene_file import load_scene
-from so101_estimation.logs import check_writable, write_log
+from so101_estimation.logs import check_writable
 from so101_estimation.zeros import tool_point
 
 TOP_SPEED = 4.0  # [rad/s] leaves the goals room to lead, under the guard's limit
@@ -125,9 +126,7 @@ def _run(session: Session, plan: Plan, record: Path | None) -> None:
             motion = Chain([plan.trajectory, HoldTarget(plan.end, SETTLE_TIME)])
             session.follow(motion, on_progress=advance)
     finally:
-        if record is not None and session.run and len(session.run.recorder):
-            write_log(record, session.run.log)
-            say(f"Wrote {record}")
+        save_run(record, session.run)
 
 
 def _describe(q: Vector, planner: Planner) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from so101_bringup.touching import (
     using,
 )
 from so101_bringup.yielding import check_duration
-from so101_controllers.targets import Chain, HoldTarget
+from so101_controllers.targets import Chain, HoldTarget, Target
 from so101_controllers.touch.sensing import felt_force
 from so101_description.errors import So101Error
 from so101_description.joints import Vector
@@ -75,7 +75,7 @@ def command(
         def note(estimate: Estimate, _: Vector, __: float) -> None:
             forces.append(felt_force(estimate, session.arm.profile)[2])
 
-        task = [HoldTarget(touch.joints, duration)]
+        task: list[Target] = [HoldTarget(touch.joints, duration)]
         if wipe:
             out = straight(session, touch.joints, (*wipe, 0.0), speed)
             end = out.sample(math.inf).position

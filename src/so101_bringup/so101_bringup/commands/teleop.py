@@ -11,6 +11,7 @@ import typer
 from so101_bringup import options
 from so101_bringup.loop import Session
 from so101_bringup.output import emit, say
+from so101_bringup.saving import recorded
 from so101_bringup.scoring import score
 from so101_bringup.session import StoppedError, open_session
 from so101_bringup.streaming import DelayOption, follow_stream
@@ -20,7 +21,7 @@ from so101_description.errors import So101Error
 from so101_description.joints import Vector
 from so101_description.scene_file import load_scene
 from so101_estimation.estimate import Estimate
-from so101_estimation.logs import check_writable, write_log
+from so101_estimation.logs import check_writable
 from so101_hardware.calibration import load_calibration
 from so101_hardware.guard import State
 
@@ -56,13 +57,9 @@ def command(
     world = load_scene(scene) if scene else None
     ranges = load_calibration(leader_calibration, "leader") if leader_calibration else None
     session, result = None, _Result()
+    connect = open_session(port, calibration, profile, controller, rate, ask=not yes, scene=world)
     try:
-        with (
-            Leader(leader_port, ranges).reading() as leader,
-            open_session(
-                port, calibration, profile, controller, rate, ask=not yes, scene=world
-            ) as session,
-        ):
+        with Leader(leader_port, ranges).reading() as leader, recorded(connect, record) as session:
             session.watchdog = session.watchdog if watchdog else None
             feed = Teleoperation(lambda: (leader.latest, leader.now()), session.arm.limits, say)
             result.watch(session, feed)
@@ -73,10 +70,6 @@ def command(
         # Ctrl-C is the usual end, and no failure if the arm then parks.
         if not (session and session.interrupts.first and session.arm.state is State.OFF):
             raise StoppedError(str(error), result.as_dict()) from None
-    finally:
-        if record is not None and session and session.run and len(session.run.recorder):
-            write_log(record, session.run.log)
-            say(f"Wrote {record}")
     summary = result.as_dict()
     text = "The follower never reached the leader"
     if "rms_mrad" in summary:

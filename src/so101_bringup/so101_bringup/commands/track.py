@@ -9,6 +9,7 @@ from so101_bringup import options, recordings
 from so101_bringup.loop import Run, Session
 from so101_bringup.output import emit, progress, say
 from so101_bringup.paths import read_target
+from so101_bringup.saving import recorded
 from so101_bringup.scoring import score_log
 from so101_bringup.session import open_session
 from so101_bringup.streaming import DelayOption, check_stream_rate, track_as_stream
@@ -16,7 +17,6 @@ from so101_controllers.streams import check_delay
 from so101_description.errors import So101Error
 from so101_description.joints import JOINT_NAMES
 from so101_description.scene_file import load_scene
-from so101_estimation.logs import write_log
 
 NOTABLE_OVERRUNS = 0.01  # share of cycles
 
@@ -55,16 +55,9 @@ def command(
         raise So101Error("--delay only applies to a stream; add --stream HZ, or leave it out")
     if record is not None:
         recordings.check_output(record, [target, scene, profile])
-    session: Session | None = None
     world = load_scene(scene) if scene else None
-
-    def save() -> None:
-        if record is not None and session and session.run and len(session.run.recorder):
-            write_log(record, session.run.log)
-            say(f"Wrote {record}")
-
     connect = open_session(port, calibration, profile, controller, rate, ask=not yes, scene=world)
-    with recordings.saving_afterwards(save), connect as session:
+    with recorded(connect, record) as session:
         asked, path = read_target(session, target, speed, episode, units, namespace)
         with progress(f"Following {target.name} for {path.duration:.0f} s") as advance:
             if stream is None:

@@ -80,11 +80,12 @@ class Arguments:
 
     @classmethod
     def of(cls, context: LaunchContext) -> "Arguments":
-        values = {}
+        values: dict[str, Any] = {}
         for entry in fields(cls):
-            text, kind = context.launch_configurations[entry.name], type(entry.default)
+            text = context.launch_configurations[entry.name]
+            kind: Any = type(entry.default)
             try:
-                value: Any = _TRUTHS[text.lower()] if kind is bool else kind(text)  # type: ignore[call-arg]
+                value = _TRUTHS[text.lower()] if kind is bool else kind(text)
             except (KeyError, ValueError):
                 example = f"{entry.name}:={_text(entry.default)}"
                 raise So101Error(f"{entry.name}:={text} is not a value like {example}") from None

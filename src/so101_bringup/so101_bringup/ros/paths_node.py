@@ -73,7 +73,7 @@ class PathsNode(So101Node):
             self._lines[name].append(to_point(tip))
 
     def _plan(self, message: JointTrajectory) -> None:
-        self._lines["planned"] = line = deque()
+        line = self._lines["planned"] = deque[Point]()
         self._is_changed = True
         if message.points:
             start = Setpoint.at_rest(self._position)

@@ -83,7 +83,8 @@ class JointImpedance(CompliantLaw):
         spring = self.gains.per_joint("stiffness") * tracking.error[ARM]
         spring += self.gains.per_joint("damping") * tracking.speed_error[ARM]
         lever = estimate.jacobian[:3, ARM]
-        force = np.linalg.solve(lever @ lever.T + SHORTEST_LEVER**2 * np.eye(3), lever @ spring)
+        inverse = np.linalg.inv(lever @ lever.T + SHORTEST_LEVER**2 * np.eye(3))
+        force = inverse @ lever @ spring
         torque = jaw_torque(estimate, tracking)
         torque[ARM] = spring * share_within(force, self.gains.max_force)
         return Effort(torque, tracking.wanted.velocity)

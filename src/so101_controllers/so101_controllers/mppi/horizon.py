@@ -113,7 +113,7 @@ def _sampling(steps: int, period: float) -> tuple[Vector, Matrix]:
     units = np.eye(3 * count).reshape(3, count, -1)
     ends = [Setpoint(*units[:, k]) for k in range(count)]
     joined = Chain([QuinticMove(a, b, stride * period) for a, b in pairwise(ends)])
-    between = np.concatenate(preview(joined, period * np.arange(steps)))
+    between = np.concatenate(preview(joined, period * np.arange(steps, dtype=np.float64)))
     return period * (stride * np.arange(count) + 0.5), between
 
 

@@ -90,7 +90,7 @@ def roll_out(
 
     def nominal(feedforward: F, q: F, v: F, filtered: F) -> F:
         goal = feedforward - stiffness * q - damping * v
-        return goal - unkick * (band(goal - q - midway * v, dead_band) - filtered)
+        return goal - unkick * (band(goal - q - midway * v, dead_band) - filtered)  # type: ignore[arg-type]
 
     start = nominal(course[FEEDFORWARD, 0], servo[POSITION], servo[VELOCITY], servo[FILTERED_GAP])
     costs = np.zeros(len(samples.kept), F)

@@ -92,7 +92,7 @@ class Stream:
             return self._last
         begins, chunk = self._chunk
         due = np.searchsorted(chunk.time, time - begins + 1e-9, side="right") - 1
-        return chunk.position[max(due, 0)]
+        return chunk.position[max(int(due), 0)]
 
     def is_live(self, time: float) -> bool:
         """Whether samples are still coming, or a chunk is still running."""
@@ -179,7 +179,7 @@ class Stream:
             share = np.clip((times - begins) / overlap, 0.0, 1.0)
             new = (share**2 * (3.0 - 2.0 * share))[:, None]
         else:
-            new = (times >= start - 0.5 * interval)[:, None] * 1.0
+            new = (times >= start - 0.5 * interval)[:, None].astype(np.float64)
         fading = new[:, 0] < 1.0
         if fading.any():
             old = self._reference(times[fading])[0][0]

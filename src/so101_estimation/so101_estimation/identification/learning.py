@@ -60,7 +60,7 @@ def learn_residual(
         error = np.concatenate([run.error for run in runs])
         scores.append(rms_by_joint(np.where(checking, error, np.nan)))
         if done < ROUNDS:
-            for joint in np.flatnonzero(np.concatenate(training).any(axis=0)):
+            for joint in np.flatnonzero(np.concatenate(training).any(axis=0)).tolist():
                 prior = PRIOR_GAP * profile.joints.stiffness[joint]
                 weights[joint] += _step(runs, training, joint, weights[joint], prior)
         progress((done + 1) / (ROUNDS + 1))
@@ -113,4 +113,4 @@ def _step(
             )
             curvature += (slopes.T * trust) @ slopes
             gradient += slopes.T @ (trust * error)
-    return -np.linalg.solve(curvature, gradient)
+    return np.asarray(-np.linalg.solve(curvature, gradient), np.float64)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, fields
+from typing import Any
 
 from so101_description.errors import So101Error
 from so101_description.profile import Profile
@@ -51,7 +52,11 @@ class WatchdogLimits:
         measured = set(profile.zero_source[PITCH_JOINTS]) == {"geometry"}
         table_overlap, overlap = MEASURED_OVERLAPS if measured else ROUGH_OVERLAPS
         gap = CONTACT_GAP["stock" if profile.source == "stock" else "fitted"]
-        values = {"contact_gap": gap, "table_overlap": table_overlap, "overlap": overlap}
+        values: dict[str, Any] = {
+            "contact_gap": gap,
+            "table_overlap": table_overlap,
+            "overlap": overlap,
+        }
         own, known = profile.sections.get("watchdog", {}), [field.name for field in fields(cls)]
         if not isinstance(own, dict) or not set(own) <= set(known):
             raise WatchdogError(
