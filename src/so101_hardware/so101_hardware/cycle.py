@@ -30,7 +30,7 @@ LONGEST_WAIT = 0.04  # [s] for replies; above the 16 ms of an FTDI adapter's lat
 PATIENCE_GROWTH = 2.5  # on the wait, after a read that brought nothing
 SILENCE = 0.055  # [s] without a reply, while others answer, before a servo counts as silent
 SILENT_MISSES = 5  # and this many requests; slow loops make up the number at once
-BUS_SILENCE = 0.3  # [s] without any reply: more than a busy host's pauses
+BUS_SILENCE = 0.3  # [s] from the first request that nobody answers: more than a host's pauses
 READ_ALL_ATTEMPTS = 10  # with 2 % of replies lost, one read in nine is incomplete
 SLOW_ROUND_TRIP = 0.006  # [s] the wire takes 1.6 ms, and a good adapter adds 0.2 ms
 USABLE_SHARE = 0.7  # of a period that a read may take, leaving time to compute and write
@@ -92,6 +92,7 @@ class Cycle:
         self._missed_at = self._audited_at = -math.inf
         self._patience, self._slowest = LONGEST_WAIT, LONGEST_WAIT / 2
         self._misses = np.zeros(JOINT_COUNT, np.int64)  # since each was last heard
+        self._unanswered, self._unanswered_since = 0, 0.0  # requests in a row that brought nothing
 
         step, ones = calibration.direction * TICK, np.ones(JOINT_COUNT)
         self._origin = zero_correction - calibration.zero_ticks * step  # the angle at tick 0
@@ -99,7 +100,7 @@ class Cycle:
         self._units = np.array([step, step, calibration.direction / 1000, ones / 10, ones])
         self._samples = np.zeros((kernel.SAMPLE_ROWS, JOINT_COUNT))
         self._samples[kernel.POSITION] = (calibration.range_min + calibration.range_max + 1) // 2
-        self._samples[kernel.HEARD_AT] = -math.inf
+        self._samples[[kernel.HEARD_AT, kernel.MARKED_AT]] = -math.inf
         self._values, self._alarms = self._samples[: kernel.ALARMS], self._samples[kernel.ALARMS]
         goals = bytes((registers.GOAL_POSITION.address, 2, *(n for i in ids for n in (i, 0, 0))))
         self._goals = np.array(list(frame(BROADCAST_ID, Instruction.SYNC_WRITE, goals)), np.uint8)
@@ -157,9 +158,14 @@ class Cycle:
         """Ask again for servos that are overdue, until they answer or count as silent."""
         answered = fresh.any()
         for _ in range(SILENT_MISSES):
-            age = self.port.now() - self._samples[kernel.HEARD_AT]
+            now = self.port.now()
+            age = now - self._samples[kernel.HEARD_AT]
             overdue = ~fresh & (age > (SILENCE if answered else BUS_SILENCE))
-            silent = overdue & (self._misses >= SILENT_MISSES) if fresh.any() else overdue
+            if fresh.any():
+                silent = overdue & (self._misses >= SILENT_MISSES)
+            else:  # time in which nobody asked is no silence
+                lasted = now - self._unanswered_since > BUS_SILENCE
+                silent = overdue & (lasted and self._unanswered >= SILENT_MISSES)
             self.silent = np.flatnonzero(silent).tolist()
             if self.silent or not overdue.any():
                 return
@@ -177,6 +183,9 @@ class Cycle:
         replies = self._collect(request, time, troubled)
         taken = kernel.take_samples(replies, time, self._samples, fresh)
         statistics.requests += 1
+        if not self._unanswered:
+            self._unanswered_since = time
+        self._unanswered = 0 if taken else self._unanswered + 1
         if taken == JOINT_COUNT:
             took = self.port.now() - time
             self._slowest = max(took, 0.97 * self._slowest)  # an adapter's latency may wander

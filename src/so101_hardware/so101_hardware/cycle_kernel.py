@@ -16,9 +16,11 @@ Bytes = NDArray[np.uint8]
 LAST_ADDRESS = 70
 TOP_SPEED = 16_000  # [tick/s] 25 rad/s, twice a leader arm's no-load speed; more is a bad sample
 JUMP_TICKS = 40  # allowed on top of that
+LEAST_TRAVEL, TRAVEL_TIME = 2, 0.04  # [tick] within [s]: one count of a servo's speed, 50 ticks/s
 # The rows of `samples`, which holds each servo's last good values in the registers' own units.
 POSITION, VELOCITY, LOAD, VOLTAGE, TEMPERATURE, ALARMS, HEARD_AT, DOUBTED = range(8)
-SAMPLE_ROWS = 8
+HAS_SPEED, MARK, MARKED_AT = range(8, 11)  # MARK is the position that speed is differenced from
+SAMPLE_ROWS = 11
 
 _TURN = registers.TICKS_PER_TURN
 _POSITION, _VELOCITY = registers.PRESENT_POSITION.address, registers.PRESENT_VELOCITY.address
@@ -47,6 +49,18 @@ def _signed(replies: Bytes, index: int, sign_bit: int) -> int:
 
 
 @njit(cache=True)
+def _differenced_speed(samples: Matrix, joint: int, time: float) -> float:
+    """[tick/s] over the last two ticks or more, so that one flickering tick is no motion."""
+    travel = samples[POSITION, joint] - samples[MARK, joint]
+    elapsed = time - samples[MARKED_AT, joint]
+    moved = abs(travel) >= LEAST_TRAVEL and elapsed > 0.0
+    if not moved and elapsed < TRAVEL_TIME:
+        return float(samples[VELOCITY, joint])
+    samples[MARK, joint], samples[MARKED_AT, joint] = samples[POSITION, joint], time
+    return float(travel / elapsed) if moved else 0.0
+
+
+@njit(cache=True)
 def take_samples(replies: Bytes, time: float, samples: Matrix, fresh: Mask) -> int:
     """Keep the values of intact frames, unless impossible. Marks them `fresh`, and counts them."""
     size, taken = len(replies) // len(fresh), 0
@@ -63,7 +77,11 @@ def take_samples(replies: Bytes, time: float, samples: Matrix, fresh: Mask) -> i
         if samples[DOUBTED, joint]:
             continue
         samples[POSITION, joint] += change
-        speed = _signed(replies, table + _VELOCITY, 15)
+        speed = float(_signed(replies, table + _VELOCITY, 15))
+        if speed:
+            samples[HAS_SPEED, joint] = True
+        elif not samples[HAS_SPEED, joint]:  # some simulators leave the register at 0
+            speed = _differenced_speed(samples, joint, time)
         if abs(speed) <= TOP_SPEED:  # or else the servo has differenced across the seam
             samples[VELOCITY, joint] = speed
         samples[LOAD, joint] = _signed(replies, table + _LOAD, 10)

@@ -146,6 +146,42 @@ def test_a_pause_of_the_host_and_one_lost_reply_are_not_silence(wire):
     assert cycle.read().fresh.all() and not cycle.silent
 
 
+@pytest.mark.parametrize("lost_before_too", [False, True])
+def test_a_pause_of_the_host_and_one_lost_request_are_not_silence(wire, lost_before_too):
+    port, cycle = wire
+    port.meddle = lambda replies: [] if lost_before_too else replies
+    cycle.read()
+    port.time += 1.0
+    losses = iter([slice(0)])
+    port.meddle = lambda replies: replies[next(losses, slice(None))]
+    assert cycle.read().fresh.all() and not cycle.silent
+
+
+@pytest.mark.parametrize("pause", [0.0, 1.0])
+def test_a_dead_bus_is_silent_300_ms_after_the_first_unanswered_request(wire, pause):
+    port, cycle = wire
+    port.time += pause
+    start, port.meddle = port.time, lambda replies: []
+    while not cycle.silent and port.time < start + 1.0:
+        cycle.read()
+    assert len(cycle.silent) == 6 and 0.3 < port.time - start < 0.5
+
+
+@pytest.mark.parametrize("speed", [100, -400, 2000])
+def test_a_speed_register_that_stays_0_is_replaced_by_the_differenced_position(wire, speed):
+    port, cycle = wire
+    start, speeds = port.time, []
+    for _ in range(100):
+        ticks = 2048 + round(speed * (port.time - start))
+        port.values = {registers.PRESENT_POSITION: ticks}
+        speeds.append(cycle.read().velocity / TICK)
+    assert np.allclose(speeds[30:], speed, rtol=0.3)
+    for step in range(60):
+        port.values = {registers.PRESENT_POSITION: ticks + step % 2}
+        reading = cycle.read()
+    assert not reading.velocity.any()
+
+
 def test_set_up_traffic_survives_a_bad_wire_and_names_a_servo_that_is_gone():
     robot = VirtualArm(faults=Faults(lost=0.04, corrupt=0.04, late=0.04, lost_requests=0.04))
     bus = Bus(LockStepPort(robot))
