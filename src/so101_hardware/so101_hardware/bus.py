@@ -22,7 +22,7 @@ REPLY_TIMEOUT = 0.05  # [s] as LeRobot waits; three times an FTDI adapter's defa
 ATTEMPTS = 5  # with 2 % of replies lost, one transaction in 300 million fails
 TURNAROUND = 0.001  # [s] for a servo to start its reply, with the longest return delay
 USUAL_IDS = 13  # a scan asks those below this twice, in case a reply is lost
-TABLE_PARTS = ((0, 40), (40, 31), (80, 7))  # address and count; 71 to 79 are undocumented
+TABLE_PARTS = ((0, 40), (40, 31))  # address and count of what every edition of the table has
 
 
 class BusError(So101Error):
@@ -35,6 +35,7 @@ class Bus:
     def __init__(self, port: Port) -> None:
         self.port = port
         self.retries = 0
+        self._short_tables: set[int] = set()  # ids, so that each is waited for only once
 
     def ping(self, servo_id: int, attempts: int = ATTEMPTS, timeout: float = REPLY_TIMEOUT) -> bool:
         return self._ask(servo_id, Instruction.PING, b"", 0, attempts, timeout) is not None
@@ -65,10 +66,19 @@ class Bus:
         return reply.data
 
     def read_table(self, servo_id: int) -> bytearray:
-        """An image of a servo's whole control table, for `Register.of`."""
-        table = bytearray(registers.TABLE_SIZE)
-        for address, count in TABLE_PARTS:
-            table[address : address + count] = self.read_bytes(servo_id, address, count)
+        """An image of a servo's control table, for `Register.of`.
+
+        Of the factory registers from 80 on it holds only MAX_ACCELERATION, and it ends before them
+        if the servo does not answer there.
+        """
+        table = bytearray().join(self.read_bytes(servo_id, *part) for part in TABLE_PARTS)
+        if servo_id in self._short_tables:
+            return table
+        address, size, _ = registers.MAX_ACCELERATION
+        if reply := self._ask(servo_id, Instruction.READ, bytes((address, size)), size):
+            return table.ljust(address, b"\0") + reply.data
+        self.read(servo_id, registers.ID)  # raises if the servo itself has gone
+        self._short_tables.add(servo_id)
         return table
 
     def write(self, servo_id: int, register: Register, value: int) -> None:

@@ -84,7 +84,10 @@ def _search(bus: Bus, ids: list[int]) -> Iterator[Finding]:
 
 
 def _voltage(survey: Survey) -> Finding:
-    highest = survey[registers.MAX_VOLTAGE].min() / 10
+    highest = survey.highest_voltage.min()
+    if np.isinf(highest):
+        found = f"{survey.voltage:.1f} V; the servos state no upper limit"
+        return _verdict("voltage", survey.voltage_problem(), found)
     found = f"{survey.voltage:.1f} V; the servos take up to {highest:.1f} V"
     if not survey.voltage_problem() and survey.voltage < WEAK_SUPPLY * highest:
         return Finding("voltage", "warning", f"{found}, and are weak on this: use their own supply")

@@ -26,6 +26,11 @@ def check_settings(settings: ServoSettings) -> None:
             raise So101Error(f"the servo setting {name} is {value}; give a whole number to 254")
 
 
+def jaw_overload(table: bytearray) -> int:
+    """The jaw's overload threshold [%]; LeRobot's cautious one where it was left at 0."""
+    return registers.OVERLOAD_TORQUE.of(table) or LEROBOT_JAW[registers.OVERLOAD_TORQUE]
+
+
 def wanted_registers(joint: int, table: bytearray, settings: ServoSettings) -> dict[Register, int]:
     """What a joint's servo must hold for a run, in the order of writing."""
     phase = registers.PHASE.of(table) & ~registers.MULTI_TURN_FEEDBACK | SPEED_IN_TICKS
@@ -42,12 +47,14 @@ def wanted_registers(joint: int, table: bytearray, settings: ServoSettings) -> d
         registers.ACCELERATION: settings.acceleration,
         registers.GOAL_VELOCITY: 0,
     }
-    torque_limit = registers.MAX_TORQUE.of(table)
+    if len(table) <= registers.MAX_ACCELERATION.address:
+        del wanted[registers.MAX_ACCELERATION]
+    torque_limit = registers.MAX_TORQUE.of(table) or registers.FULL_DUTY  # 0: it was never set
     if joint == GRIPPER:
         wanted |= LEROBOT_JAW if settings == LEROBOT_SETTINGS else {}
         torque_limit = min(torque_limit, JAW_TORQUE_LIMIT)
         if settings.i:  # the servo's own integrator would wind up past the guard's effort cap
-            torque_limit = min(torque_limit, 10 * registers.OVERLOAD_TORQUE.of(table))
+            torque_limit = min(torque_limit, 10 * jaw_overload(table))
     # One count under what power-up restores, which makes it the witness of a reboot.
     return wanted | {registers.TORQUE_LIMIT: max(torque_limit - 1, 1)}
 

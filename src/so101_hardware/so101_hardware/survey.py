@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from so101_description.joints import JOINT_NAMES, Mask
+from so101_description.joints import JOINT_NAMES, Mask, Vector
 from so101_hardware import registers
 from so101_hardware.bus import Bus, BusError
 from so101_hardware.calibration import (
@@ -51,12 +51,22 @@ class Survey:
         return float(np.median(self[registers.PRESENT_VOLTAGE])) / 10
 
     @property
+    def highest_voltage(self) -> Vector:
+        """[V] that each servo takes; infinite where the limit was left at 0."""
+        limit = self[registers.MAX_VOLTAGE]
+        return np.where(limit > 0, limit / 10, np.inf)
+
+    @property
+    def enabled(self) -> Mask:
+        """The servos that have torque on, in position mode."""
+        positioning = self[registers.OPERATING_MODE] == registers.POSITION_MODE
+        return (self[registers.TORQUE_ENABLE] == 1) & positioning
+
+    @property
     def driving(self) -> Mask:
         """The servos that hold a goal. Some power up enabled, but idle until their first one."""
         near = np.abs(self[registers.GOAL_POSITION] - self[registers.PRESENT_POSITION]) < LIKELY_GAP
-        positioning = self[registers.OPERATING_MODE] == registers.POSITION_MODE
-        loaded = self[registers.PRESENT_LOAD] != 0
-        return (self[registers.TORQUE_ENABLE] == 1) & positioning & (near | loaded)
+        return self.enabled & (near | (self[registers.PRESENT_LOAD] != 0))
 
     @property
     def firmware(self) -> list[str]:
@@ -93,7 +103,7 @@ class Survey:
         return None
 
     def voltage_problem(self) -> str | None:
-        highest, lowest = self[registers.MAX_VOLTAGE] / 10, self[registers.MIN_VOLTAGE] / 10
+        highest, lowest = self.highest_voltage, self[registers.MIN_VOLTAGE] / 10
         supply = f"the supply is {self.voltage:.1f} V"
         if (over := self.voltage > highest).any():
             return (
