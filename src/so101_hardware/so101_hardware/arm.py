@@ -25,11 +25,13 @@ from so101_hardware.port import Port
 from so101_hardware.servo_setup import (
     check_settings,
     configure,
+    jaw_overload,
     power_on,
     release_servos,
     would_unwind,
 )
 from so101_hardware.survey import DEFAULT_IDS, Survey, joint_names
+from so101_hardware.takeover import holding_gap
 
 BOOT_TIME, BOOT_POLL = 1.5, 0.005  # [s] that `close` waits for a silent servo; a guess
 
@@ -96,11 +98,13 @@ class Arm:
         """Set the servos up and turn torque on, with no motion. A held arm stays as it is."""
         if self.guard.powered:
             return
-        self.guard.check_start(self._cycle.read_all())
+        before = self._cycle.read_all()
         found = Survey(self._bus, self._ids)
+        held = bool(found.driving.any())
+        self.guard.check_start(before, held)
         found.check(self.calibration)
         tables = [self._configure(joint) for joint in range(JOINT_COUNT)]
-        self.guard.jaw.overload = registers.OVERLOAD_TORQUE.of(tables[GRIPPER]) / 100
+        self.guard.jaw.overload = jaw_overload(tables[GRIPPER]) / 100
         may_have_wrapped = self.calibration.roll_is_unswept and not found.driving[WRIST_ROLL]
         if may_have_wrapped and would_unwind(self._bus, self._ids[WRIST_ROLL], self.settings.p):
             raise GuardError(
@@ -108,10 +112,11 @@ class Arm:
                 "turn it back to the middle by hand, or switch the servos' power off and on"
             )
         reading = self._cycle.read_all()
-        held = self.calibration.to_radians(found[registers.GOAL_POSITION])
-        gap = held + self.profile.zero_correction - reading.position
-        gap = np.where(found.driving, gap * found[registers.P_GAIN] / self.settings.p, 0.0)
-        goal = self.guard.start(replace(reading, goal=reading.position + gap))
+        direction = self.calibration.direction.astype(np.float64)
+        gap = holding_gap(found, before.position, direction, self.profile, self.guard.carrying)
+        sag = found.driving * (before.position - reading.position)  # since its P was changed
+        gap += sag * found[registers.P_GAIN] / self.settings.p
+        goal = self.guard.start(replace(reading, goal=reading.position + gap), held)
         self._cycle.canaries = [registers.TORQUE_LIMIT.of(table) for table in tables]
         self._send(goal)  # which turns the torque on, on every firmware that has been reported
         try:

@@ -66,6 +66,12 @@ class Bench:
         return self.guard.state
 
 
+def test_the_gap_that_carries_the_arm_lies_within_its_bounds():
+    carrying = Bench().guard.carrying
+    (least, most), gap = carrying.bounds(READY), carrying.gap(READY)
+    assert ((least <= gap) & (gap <= most))[ARM].all()
+
+
 def test_it_starts_off_and_gives_no_goal_then():
     bench = Bench(start=False)
     guard = bench.guard
@@ -265,6 +271,18 @@ def test_a_spike_passes_but_a_lasting_sign_is_a_fault(sensed, harmless, harmful,
         bench.cycle(READY, 0.2)
     with pytest.raises(GuardError, match=cause):
         bench.guard.check_start(bench.reading())
+
+
+def test_a_warm_arm_starts_only_if_it_is_held_and_then_takes_no_goal():
+    bench = Bench(start=False)
+    bench.sensed["temperature_c"] = one(1, 67)
+    with pytest.raises(GuardError, match="67 °C"):
+        bench.guard.start(bench.reading(), held=True)
+    bench.sensed["temperature_c"] = one(1, 65)
+    with pytest.raises(GuardError, match="65 °C"):
+        bench.guard.start(bench.reading())
+    bench.guard.start(bench.reading(), held=True)
+    assert bench.guard.accept(READY + 0.1, 0.0) is None and bench.state is State.HOLDING
 
 
 @both_ways

@@ -72,11 +72,14 @@ class Carrying:
     def gap(self, position: Vector) -> Vector:
         """[rad] that carries the arm at rest there, as of the last fit. None for the jaw."""
         links, payload = self.weights(position)
-        ends = LEAST_SHARE * links, MOST_SHARE * (links + MOST_PAYLOAD * payload)
-        gap = self._fit[0] * links + self._fit[1] * payload
-        gap = np.minimum(np.maximum(gap, np.minimum(*ends)), np.maximum(*ends))
+        least, most = _bounds(links, payload)
+        gap = np.minimum(np.maximum(self._fit[0] * links + self._fit[1] * payload, least), most)
         gap[GRIPPER] = 0.0
         return gap
+
+    def bounds(self, position: Vector) -> tuple[Vector, Vector]:
+        """The least and most gap [rad] that any arm, with any payload, may need there."""
+        return _bounds(*self.weights(position))
 
     def weights(self, position: Vector) -> tuple[Vector, Vector]:
         """The gaps [rad] that the profile gives for the links, and for a payload of 1 kg."""
@@ -84,3 +87,8 @@ class Carrying:
             self._model.gravity(position) / self._stiffness,
             self._model.payload_torque(position) / self._stiffness,
         )
+
+
+def _bounds(links: Vector, payload: Vector) -> tuple[Vector, Vector]:
+    ends = LEAST_SHARE * links, MOST_SHARE * (links + MOST_PAYLOAD * payload)
+    return np.minimum(*ends), np.maximum(*ends)

@@ -1,5 +1,6 @@
 """Signs of trouble in the readings. Each must last a while, since single values are noisy."""
 
+import math
 from collections.abc import Hashable, Iterator
 from enum import Enum, auto
 from typing import NamedTuple
@@ -34,6 +35,10 @@ class Health:
     def __init__(self, limits: GuardLimits, envelope: Envelope) -> None:
         self._limits, self._envelope = limits, envelope
         self._since: dict[Hashable, float] = {}
+
+    def restart(self, reading: Reading) -> None:
+        """Take what is wrong in this reading to have lasted already."""
+        self._since = {key: -math.inf for key, _, _ in self.signs(reading)}
 
     def check(self, reading: Reading, driven: bool, in_contact: bool) -> Trouble | None:
         """The worst trouble that has lasted. `driven`: the goals come from outside the guard."""

@@ -66,10 +66,10 @@ class Guard:
         self.force_budget: float | None = None
         model = ArmModel()
         self._clearance = Clearance(scene)
-        self._carrying = Carrying(profile, model)
-        self._envelope = Envelope(profile, joint_limits, limits, model, self._carrying)
+        self.carrying = Carrying(profile, model)
+        self._envelope = Envelope(profile, joint_limits, limits, model, self.carrying)
         self._health = Health(limits, self._envelope)
-        jaw_lead, closed = self._carrying.lead[GRIPPER], joint_limits.lower[GRIPPER]
+        jaw_lead, closed = self.carrying.lead[GRIPPER], joint_limits.lower[GRIPPER]
         self.jaw = Jaw(self._envelope.duty_gap, jaw_lead, closed, limits.jaw_effort)
         self._reading = reading
         self._recent: deque[Reading] = deque(maxlen=STILL_SAMPLES)
@@ -89,12 +89,13 @@ class Guard:
         """The joints whose last accepted goal was cut."""
         return self._asked != self._allowed
 
-    def check_start(self, reading: Reading) -> None:
-        """Raise unless torque may go on at this reading."""
+    def check_start(self, reading: Reading, held: bool = False) -> None:
+        """Raise unless torque may go on. An arm that is `held` already may be warm, to park it."""
         if self.state is State.FAULT:
             raise GuardError(f"a fault is latched ({self.reason}); reset it first")
         for _, _, trouble in self._health.signs(reading):
-            raise GuardError(trouble.reason)
+            if not (held and trouble.severity is Severity.HOLD):
+                raise GuardError(trouble.reason)
         outside = np.abs(reading.position - clip(reading.position, *self.joint_limits))
         if outside.max() > FOUND_OUTSIDE:
             raise GuardError(
@@ -102,9 +103,10 @@ class Guard:
                 "its range; turn it back by hand, or run `so101 calibrate` if the range is wrong"
             )
 
-    def start(self, reading: Reading) -> Vector:
+    def start(self, reading: Reading, held: bool = False) -> Vector:
         """Power up. `reading.goal` is the position, or the goal that already holds the arm."""
-        self.check_start(reading)
+        self.check_start(reading, held)
+        self._health.restart(reading)
         found = reading.position if is_folded(reading.position) else named_pose("rest")
         self._home = clip(found, *self.joint_limits)
         self.state, self.reason, self.powered = State.STARTING, "", True
@@ -171,7 +173,7 @@ class Guard:
             return None
         reading = self._reading
         if self._soft or self._lost.any():
-            carried = reading.position + self._carrying.gap(reading.position)
+            carried = reading.position + self.carrying.gap(reading.position)
             self._held = np.where(self._lost, carried, self._held)
             self._lost &= ~reading.fresh
             give = SOFT_SHARE * self._envelope.reach if self._soft else math.inf
@@ -189,7 +191,7 @@ class Guard:
         """Enter contact mode, in which the tool presses with this force [N] at most; or leave."""
         require_positive("force budget", force_budget)
         if self.force_budget is None:
-            self._carrying.fit(until=math.inf)
+            self.carrying.fit(until=math.inf)
         self.force_budget = force_budget
 
     def set_jaw_effort(self, effort: float | None) -> None:
@@ -232,12 +234,12 @@ class Guard:
         if self.object_in_jaw and not self.parks_with_object:
             self.hold("the jaw holds an object, so the arm does not park by itself")
             return
-        self._carrying.fit(until=math.inf)
+        self.carrying.fit(until=math.inf)
         route = find_route(self._clearance, self._reading.position, self._home)
         if isinstance(route, Contact):
             self.hold(f"there is no clear way back to the folded pose: {route}")
             return
-        self._parking = Parking(route, self._carrying)
+        self._parking = Parking(route, self.carrying)
         self.state, self.reason = State.PARKING, ""
 
     def stop(self) -> None:
@@ -266,7 +268,7 @@ class Guard:
         self._recent.append(reading)
         self._envelope.adapt(reading.position, self.jaw.observe(reading))
         if self.force_budget is None and not self._soft:
-            self._carrying.add(reading)
+            self.carrying.add(reading)
         trouble = self._health.check(reading, self.state.moving, self.force_budget is not None)
         self._unwell = trouble.reason if trouble else ""
         if trouble and trouble.severity is not Severity.HOLD:
@@ -275,8 +277,8 @@ class Guard:
     def _latch_hold(self, yielding: bool) -> None:
         """The reading plus the gap that carries it. A joint at rest keeps the gap that it has."""
         reading, self._parking = self._reading, None
-        self._carrying.fit(until=reading.time - CONTACT_MEMORY * yielding)
-        carrying = self._carrying.gap(reading.position)
+        self.carrying.fit(until=reading.time - CONTACT_MEMORY * yielding)
+        carrying = self.carrying.gap(reading.position)
         recent = [*self._recent, reading]
         still = np.ptp([sample.position for sample in recent], axis=0) <= STILL_TRAVEL
         had = np.median([sample.goal - sample.position for sample in recent], axis=0)
