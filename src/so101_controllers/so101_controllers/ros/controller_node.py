@@ -48,7 +48,7 @@ class ControllerNode(So101Node):
     def __init__(self) -> None:
         super().__init__("controller")
         self.director = Director(np.zeros(JOINT_COUNT))
-        self.link = HardwareLink(self, self._connect, self._answer, urgent=True)
+        self.link = HardwareLink(self, self._connect, self._answer, self._prepare)
         self._latency = Inbox(self, Float64, LATENCY)
         self.observers: list[Callable[[Estimate], None]] = []  # called once the goal is on its way
         self._gains: dict[str, dict[str, float]] = {}
@@ -61,6 +61,7 @@ class ControllerNode(So101Node):
         self.scene = load_scene(scene) if scene else None
         chained = self.parameter("use_ros2_control", False, "Goals go to the goal controller")
         self._chain = Chained(self, self.link, self.director) if chained else None
+        self._in_charge = not chained
         self._goals = self.create_publisher(
             JointState, "~/goals" if chained else COMMANDS, qos.RELIABLE
         )
@@ -91,13 +92,18 @@ class ControllerNode(So101Node):
         self.controller = Controller(self._law, profile, limits, period, gains, self.scene)
         self._announce()
 
+    def _prepare(self) -> None:
+        if self._chain is not None:
+            self._in_charge = self._chain.update(self.link.arm_time(self.now()))
+        if latency := self._latency.take():
+            self.controller.estimator.known_latency = min(latency.data, LONGEST_LATENCY)
+
     def _answer(self, reading: Reading) -> None:
         controller, status, now = self.controller, self.link.status, reading.time
         if not status.torque_on:
             controller.estimator.restart()
         estimate = controller.observe(reading)
-        in_charge = self._chain is None or self._chain.update(now)
-        if not in_charge:
+        if not self._in_charge:
             self._idle = "its goal controller is not active; see `ros2 control list_controllers`"
         elif status.moving or status.state == "holding":
             self._idle = ""
@@ -111,11 +117,9 @@ class ControllerNode(So101Node):
         self._read_at = now
         goal = reading.goal if self._idle else controller.goal(self.director, now)
         self._goals.publish(joint_state(now, goal))
-        if in_charge:
+        if self._in_charge:
             target = self.director.sample(now)
             self._target.publish(joint_state(now, target.position, target.velocity))
-        if latency := self._latency.take():
-            controller.estimator.known_latency = min(latency.data, LONGEST_LATENCY)
         for observer in self.observers:
             observer(estimate)
 

@@ -5,7 +5,7 @@ import math
 from collections import deque
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from time import sleep
+from time import monotonic, sleep
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +31,7 @@ FAULT, COLLISION = "hardware/fault", "hardware/collision"
 # [s] The quickest recent reading takes about this long to arrive, when the hosts' clocks agree.
 TRANSIT, LONGEST_TRANSIT = 0.002, 0.02
 TRANSITS_KEPT = 100
+PREPARATION = 0.002  # [s] before a reading is expected, while the hardware node waits for the bus
 HEAD_START = 0.3  # of a period, for which the controller node has the processor to itself
 
 
@@ -85,7 +86,8 @@ class HardwareLink:
     """Paces a node by the arm's readings. The node needs no file: the hardware node sends all.
 
     `on_connect` is called before the first reading, and again if the settings ever change.
-    Only a node that answers readings is `urgent`; the others get each a moment later.
+    A node that answers readings gives `prepare`, for the work that can be done just before each.
+    The others get each reading a moment later.
     A reading's voltages, temperatures and alarms are not carried; they are on /diagnostics.
     """
 
@@ -96,9 +98,9 @@ class HardwareLink:
         node: So101Node,
         on_connect: Callable[[Settings], None],
         on_reading: Callable[[Reading], None],
-        urgent: bool = False,
+        prepare: Callable[[], None] | None = None,
     ) -> None:
-        self._urgent = urgent
+        self._prepare, self._arrived_at = prepare, 0.0
         self.status = Status()
         self.reading: Reading | None = None  # the latest
         self._node, self._on_connect, self._on_reading = node, on_connect, on_reading
@@ -127,13 +129,19 @@ class HardwareLink:
             self.settings = Settings.from_message(String(data=self._announced))
             self._on_connect(self.settings)
             self._connected = self._announced
-        message = self._readings.take(IDLE_WAIT)
+        message = None
+        if self._prepare and self._connected:
+            expected = self._arrived_at + self.settings.period
+            message = self._readings.take(expected - PREPARATION - monotonic())
+            self._prepare()
+        message = message or self._readings.take(IDLE_WAIT)
+        self._arrived_at = monotonic()
         if goal := self._goals.take():
             self._written.appendleft(goal)
         if message is None or not self._connected:
             return
         self._transits.append(self._node.now() - seconds(message.header.stamp))
-        if not self._urgent:
+        if self._prepare is None:
             sleep(HEAD_START * self.settings.period)
         try:
             reading = self._assemble(message)
