@@ -15,7 +15,7 @@ from so101_estimation.identification.outcome import profile_from
 from so101_estimation.identification.refine import FINELY, errors_at, refine
 from so101_estimation.identification.replay import FIT_SECTION, fingerprint, has_written_goals
 from so101_estimation.identification.samples import GRAVITY_ZEROS, Samples
-from so101_estimation.identification.screening import REMEDY, FitError, screen
+from so101_estimation.identification.screening import REMEDY, FitError, screen, without_catch_up
 from so101_estimation.identification.selection import Search
 from so101_estimation.identification.unknowns import PAYLOAD, SIZE, Prior, entries
 from so101_estimation.logs import Log
@@ -52,6 +52,7 @@ def fit_profile(
     """
     notes: list[str] = []
     given = given or Conditions()
+    logs = [without_catch_up(log, notes) for log in logs]
     usable = screen(logs, notes)
     settings, voltage = shared_conditions(logs, given, notes)
     stock = _starting_profile(logs, base, settings, voltage, given)

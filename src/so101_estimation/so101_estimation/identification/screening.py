@@ -6,7 +6,7 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d
 
 from so101_description.errors import So101Error
-from so101_description.joints import JOINT_NAMES, TICK, Mask, Vector
+from so101_description.joints import ARM, JOINT_NAMES, TICK, Mask, Vector
 from so101_description.poses import is_folded
 from so101_estimation.identification.signals import bridged, check_replayable, typical_period
 from so101_estimation.logs import Log
@@ -18,11 +18,23 @@ CLEAR_COMMAND = 0.2  # [rad] a goal that ranges this far must move even a loaded
 LEAST_FOLLOWING = 0.5  # correlation of goal and position, at the best delay
 LONGEST_HOLE = 0.25  # [s] between rows; after a longer one the simulation restarts
 STOP_GAP = 0.1  # [rad] a goal this far past a joint's furthest reading is pressing on a stop
+FAR_START, CAUGHT_UP = 0.5, 0.2  # [rad] between goal and position
 REMEDY = "record a run in which the joints move, or run `so101 identify`"
 
 
 class FitError(So101Error):
     """Recordings from which no profile can honestly be made."""
+
+
+def without_catch_up(log: Log, notes: list[str]) -> Log:
+    """A follower that starts far from its leader is slowed by a guard, which no dataset shows."""
+    gap = np.nan_to_num(np.abs(log.column("goal") - log.column("position"))[:, ARM]).max(axis=1)
+    near = np.flatnonzero(gap[: len(gap) // 2] < CAUGHT_UP)
+    if not len(near) or gap[0] < FAR_START:
+        return log
+    took = log.time[near[0]] - log.time[0]
+    notes.append(f"{log.name}: the first {took:.1f} s are left out, as the arm is catching up")
+    return log.rows(slice(near[0], None))
 
 
 def screen(logs: Sequence[Log], notes: list[str]) -> list[Mask]:
