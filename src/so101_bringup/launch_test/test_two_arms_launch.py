@@ -39,3 +39,4 @@ def test_each_arm_has_its_own_topics_frames_and_stop(operator):
         expected = ArmModel().tool_position(user.position) + np.array([0.0, side, 0.0])
         assert np.allclose([at.x, at.y, at.z], expected, atol=0.005)
     listener.unregister()
+    assert right.trigger("reset").success  # or it would stay holding, and launch fail
