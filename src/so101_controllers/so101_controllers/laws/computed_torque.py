@@ -28,7 +28,9 @@ class ComputedTorque(TorqueLaw):
         period, (wanted, error, speed_error) = self.context.period, tracking
         frequency = min(self.gains.frequency, FASTEST_SHARE / period)
         correction = frequency * (frequency * error + 2.0 * self.gains.damping_ratio * speed_error)
-        motion = Setpoint(
-            estimate.position_ahead, estimate.velocity_ahead, wanted.acceleration + correction
-        ).shifted(0.5 * period)
+        # The arm's speed comes by way of its error, so that when play eases the feedback off, the
+        # servo's damping is no longer cancelled either.
+        velocity = wanted.shifted(-0.5 * period).velocity - speed_error
+        onset = Setpoint(estimate.position_ahead, velocity, wanted.acceleration + correction)
+        motion = onset.shifted(0.5 * period)
         return motion_torque(self.context, estimate, motion) - cancelled_disturbance(estimate)
