@@ -63,6 +63,6 @@ def test_the_arm_follows_across_the_link_and_holds_when_it_is_cut(run, tmp_path)
         shell(far, "ip link set far down")
         cut_at = sim.position
         control.wait_for("No reading has come", timeout=20)
+        wait_until(lambda: "Holding" in hardware.output.split("The arm is active")[-1])
         time.sleep(1.0)
-        assert "Holding" in hardware.output.split("The arm is active")[-1]
         assert sim.servos_with_torque == 6 and np.abs(sim.position - cut_at).max() < 0.08

@@ -1,11 +1,12 @@
 """From a stamped pose to a target for the tool."""
 
+from importlib.util import find_spec
+from typing import Any
+
 import numpy as np
 from geometry_msgs.msg import PoseStamped
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.time import Time
-from tf2_msgs.msg import TFMessage
-from tf2_ros import Buffer
 
 from so101_controllers.kinematics import Kinematics
 from so101_controllers.tool_target import ToolTarget
@@ -26,7 +27,8 @@ class PoseReader:
 
     def __init__(self, node: So101Node, frame_prefix: str) -> None:
         self._node, self._prefix = node, frame_prefix
-        self._tf, self._kinematics = Buffer(), Kinematics()
+        self._tf: Any = None
+        self._kinematics = Kinematics()
         self._orientation = node.parameter(
             "orientation",
             "free",
@@ -34,7 +36,12 @@ class PoseReader:
             choices=("free", "approach", "full"),
             on_change=lambda value: setattr(self, "_orientation", value),
         )
-        node.listen(TFMessage, "/tf_static", self._take_frames, ALL_LATCHED)
+        if find_spec("tf2_ros"):  # bare rclpy lacks it, and then only the links are known frames
+            from tf2_msgs.msg import TFMessage
+            from tf2_ros import Buffer
+
+            self._tf = Buffer()
+            node.listen(TFMessage, "/tf_static", self._take_frames, ALL_LATCHED)
 
     def target(self, message: PoseStamped, joints: Vector, orientation: str = "") -> ToolTarget:
         """With the arm at `joints`. An `orientation` overrules the parameter."""
@@ -46,7 +53,7 @@ class PoseReader:
             return ToolTarget.posed(pose)
         return ToolTarget.at(pose[:3, 3], pose[:3, 2] if orientation == "approach" else None)
 
-    def _take_frames(self, message: TFMessage) -> None:
+    def _take_frames(self, message: Any) -> None:
         for transform in message.transforms:
             self._tf.set_transform_static(transform, self._node.get_name())
 
@@ -55,7 +62,7 @@ class PoseReader:
         for link in LINK_NAMES:
             link_from_frame = np.eye(4)
             if frame != self._prefix + link:
-                if not self._tf.can_transform(self._prefix + link, frame, Time()):
+                if not (self._tf and self._tf.can_transform(self._prefix + link, frame, Time())):
                     continue
                 found = self._tf.lookup_transform(self._prefix + link, frame, Time()).transform
                 at, turn = found.translation, found.rotation
