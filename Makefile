@@ -18,6 +18,10 @@ GUARD = src/so101_hardware/so101_hardware/guard
 GUARD_TESTS = $(wildcard src/so101_hardware/test/test_guard*.py)
 HAS_ROS2_CONTROL = ros2 pkg prefix controller_manager >/dev/null 2>&1
 
+# In variables, because `call` would split them at their commas.
+EXTRAS = planning,camera,test
+ALL_EXTRAS = $(EXTRAS),lint
+
 # $(call environment,FOLDER,PYTHON,PINS,WHAT TO INSTALL)
 define environment
 	@$(2) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
@@ -38,12 +42,12 @@ setup: .venv/.compiled
 	touch $@
 
 .venv/.ready: pyproject.toml constraints/current.txt
-	$(call environment,.venv,$(PYTHON),constraints/current.txt,-e '.[planning,camera,test,lint]')
+	$(call environment,.venv,$(PYTHON),constraints/current.txt,-e '.[$(ALL_EXTRAS)]')
 	touch $@
 
 .venv-jazzy/.ready: pyproject.toml constraints/jazzy.txt
 	$(call environment,.venv-jazzy,$(JAZZY_PYTHON),constraints/jazzy.txt,\
-		-e '.[planning,camera,test]' 'ros-jazzy-rclpy[fastrtps]' ros-jazzy-common-interfaces)
+		-e '.[$(EXTRAS)]' 'ros-jazzy-rclpy[fastrtps]' ros-jazzy-common-interfaces)
 	touch $@
 
 # uv, because its environments share one copy of PyTorch's 7 GB.
