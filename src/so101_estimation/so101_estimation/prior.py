@@ -20,7 +20,9 @@ PARAMETERS = {
     kernel.KICK: ("kick", 0.0, 0.05),
 }
 ALIKE = 0.6  # correlation between joints: six servos of one make share most of their departure
-LEAST_DOUBT = 0.15  # of the spread between arms: a fit's own error bars leave out heat and wear
+# Of the spread between arms. A fit's own error bars leave out heat and wear, and a filter that is
+# too sure of a wrong profile takes its misfit for rough readings, and then never learns better.
+LEAST_DOUBT = 0.35
 PAYLOAD_SIGMA = 0.1  # [kg]
 PAYLOAD_RANGE = 0.6  # [kg] either side of the profile's; more than the arm can carry
 
