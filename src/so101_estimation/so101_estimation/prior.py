@@ -23,6 +23,7 @@ ALIKE = 0.6  # correlation between joints: six servos of one make share most of 
 # Of the spread between arms. A fit's own error bars leave out heat and wear, and a filter that is
 # too sure of a wrong profile takes its misfit for rough readings, and then never learns better.
 LEAST_DOUBT = 0.35
+LEAST_STIFFNESS_DOUBT = 0.15  # less, because the stiffness is what weighs a payload
 PAYLOAD_SIGMA = 0.1  # [kg]
 PAYLOAD_RANGE = 0.6  # [kg] either side of the profile's; more than the arm can carry
 
@@ -37,7 +38,8 @@ def parameter_prior(profile: Profile) -> tuple[Vector, Matrix, Matrix]:
     for entry, (name, lower, upper) in PARAMETERS.items():
         scale = stiffness if name in TORQUE_PARAMETERS else 1.0
         value, spread = getattr(profile.joints, name) / scale, STOCK_SPREAD[name]
-        sigma = np.maximum(profile.sigma(name) / scale, LEAST_DOUBT * spread)
+        doubt = LEAST_STIFFNESS_DOUBT if entry == kernel.COMPLIANCE else LEAST_DOUBT
+        sigma = np.maximum(profile.sigma(name) / scale, doubt * spread)
         unit = 1.0 / stiffness if entry == kernel.COMPLIANCE else np.ones(JOINT_COUNT)
         where = np.arange(entry, kernel.PAYLOAD, kernel.BLOCK)
         mean[where] = value * unit
