@@ -33,12 +33,14 @@ def track(target: Path, seed: int, *options: str) -> dict[str, Any]:
         with Simulator(folder, "--arm", "random", "--seed", seed, *given) as sim:
             command = [sys.executable, "-m", "so101_bringup", "track", str(target), "--yes"]
             command += ["--json", "--port", sim.port, "--record", str(folder / "run.csv"), *options]
-            result = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+            result = json.loads(subprocess.run(command, capture_output=True).stdout)
+            if "error" in result:
+                raise SystemExit(result["error"])
             sim.signal()
             sim.wait()
         log = read_log(folder / "run.csv")
         truth = np.loadtxt(folder / "truth.csv", delimiter=",", skiprows=1)
-    when = result["started_at"] + log.time - sim.started_at
+    when = result["started_at"] + log.time
     position = [np.interp(when, truth[:, 0], truth[:, 1 + joint]) for joint in range(JOINT_COUNT)]
     return result | {"true_rms_mrad": score(np.transpose(position), log.column("target")).rms_mrad}
 

@@ -80,8 +80,7 @@ class Simulator(Process):
         command = [sys.executable, "-m", "so101_bringup", "sim", "--json", *options]
         super().__init__(command + ["--truth", self._truth] * watched, folder / "sim.log")
         self.wait_for("listening")
-        announced = json.loads(self.output[self.output.index("{") :].splitlines()[0])
-        self.port, self.started_at = announced["port"], announced["started_at"]
+        self.port = json.loads(self.output[self.output.index("{") :].splitlines()[0])["port"]
 
     @property
     def position(self) -> Vector:
