@@ -2,7 +2,7 @@
 name: so101
 
 x-image: &image
-  image: so101-control:jazzy
+  image: so101-stack:jazzy
   build:
     context: ..
     dockerfile: docker/Dockerfile

@@ -5,7 +5,7 @@ python examples/move_and_read.py [PORT [CALIBRATION [PROFILE]]]; without a port,
 
 import sys
 
-from so101_bringup.api import connect
+from so101.api import connect
 
 DOWN = (0.0, 0.0, -1.0)
 

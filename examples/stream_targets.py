@@ -7,7 +7,7 @@ import sys
 
 import numpy as np
 
-from so101_bringup.api import connect
+from so101.api import connect
 
 RATE = 30.0  # [Hz]
 HOME = np.array([0.0, -0.4, -0.2, 0.4, 0.0, 0.4])

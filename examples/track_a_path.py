@@ -7,7 +7,7 @@ import sys
 
 import numpy as np
 
-from so101_bringup.api import connect
+from so101.api import connect
 
 time = np.linspace(0.0, 4.0, 201)
 swing = np.sin(np.pi * time / 4.0) ** 2 * np.sin(np.pi * time)  # starts and ends at rest

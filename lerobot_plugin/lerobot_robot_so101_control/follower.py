@@ -9,7 +9,7 @@ from lerobot.utils.decorators import check_if_already_connected, check_if_not_co
 
 from lerobot_robot_so101_control.config import So101ControlConfig
 from lerobot_robot_so101_control.loop_bus import LoopBus
-from so101_bringup.api import StoppedError, connect
+from so101.api import StoppedError, connect
 
 logger = logging.getLogger(__name__)
 

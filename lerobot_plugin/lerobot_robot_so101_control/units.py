@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from so101_description.joints import GRIPPER, JOINT_COUNT, Matrix, Vector
-from so101_hardware.calibration import LAST_TICK, Calibration
+from so101_description.robot import GRIPPER, JOINT_COUNT, Matrix, Vector
+from so101_hardware.setup.calibration import LAST_TICK, Calibration
 
 
 class Units:

@@ -9,10 +9,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from so101_bringup.ros.processes import Process, Simulator
-from so101_description.joints import JOINT_NAMES
-from so101_description.poses import named_pose
-from so101_hardware.calibration import default_calibration
+from so101.trials.ros.processes import Process, Simulator
+from so101_description.robot import JOINT_NAMES, named_pose
+from so101_hardware.setup.calibration import default_calibration
 
 # LeRobot reads these when it is imported. They keep it off the network and the user's own files.
 HOME = Path(tempfile.mkdtemp(prefix="so101-lerobot-"))

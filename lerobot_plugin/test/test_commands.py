@@ -10,11 +10,10 @@ from lerobot.robots import make_robot_from_config
 from lerobot.robots.so_follower import SO101FollowerConfig
 from lerobot_robot_so101_control import So101ControlConfig
 
-from so101_description.joints import ARM, JOINT_NAMES
-from so101_description.poses import is_folded
-from so101_description.profile_file import load_profile
+from so101_description.robot import ARM, JOINT_NAMES, is_folded
+from so101_description.servo.profile_file import load_profile
 from so101_estimation.logs import read_log
-from so101_hardware.calibration import default_calibration
+from so101_hardware.setup.calibration import default_calibration
 
 KEYS = [f"{name}.pos" for name in JOINT_NAMES]
 FPS = 30

@@ -8,10 +8,9 @@ from lerobot.robots.so_follower import SO101Follower, SO101FollowerConfig
 from lerobot_robot_so101_control import So101Control, So101ControlConfig
 from lerobot_robot_so101_control.units import Units
 
-from so101_bringup.api import So101Error
-from so101_description.joints import JOINT_NAMES
-from so101_description.poses import is_folded, named_pose
-from so101_hardware.calibration import Calibration, default_calibration
+from so101.api import So101Error
+from so101_description.robot import JOINT_NAMES, is_folded, named_pose
+from so101_hardware.setup.calibration import Calibration, default_calibration
 
 KEYS = [f"{name}.pos" for name in JOINT_NAMES]
 READY = named_pose("ready")

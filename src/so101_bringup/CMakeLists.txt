@@ -5,7 +5,6 @@ find_package(ament_cmake REQUIRED)
 find_package(so101_description REQUIRED)
 
 so101_install_python()
-so101_install_script(so101 so101_bringup.cli bin)
 install(DIRECTORY config launch urdf DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
 
 ament_package()

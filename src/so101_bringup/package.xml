@@ -3,8 +3,8 @@
 <package format="3">
   <name>so101_bringup</name>
   <version>0.1.0</version>
-  <description>Launch files, configuration and the so101 command for the SO-101</description>
-  <maintainer email="maintainers@example.org">The so101-control maintainers</maintainer>
+  <description>Launch files and configuration for the SO-101</description>
+  <maintainer email="maintainers@example.org">The so101-stack maintainers</maintainer>
   <license>Apache-2.0</license>
 
   <buildtool_depend>ament_cmake</buildtool_depend>
@@ -25,9 +25,6 @@
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>nav_msgs</exec_depend>
   <exec_depend>parallel_gripper_controller</exec_depend>
-  <exec_depend>python3-matplotlib</exec_depend>
-  <exec_depend>python3-rich</exec_depend>
-  <exec_depend>python3-typer</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>robot_state_publisher</exec_depend>
   <exec_depend>ros2bag</exec_depend>
@@ -36,6 +33,7 @@
   <exec_depend>rosbag2_storage_mcap</exec_depend>
   <exec_depend>rosbag2_transport</exec_depend>
   <exec_depend>rviz2</exec_depend>
+  <exec_depend>so101</exec_depend>
   <exec_depend>so101_controllers</exec_depend>
   <exec_depend>so101_estimation</exec_depend>
   <exec_depend>so101_hardware</exec_depend>

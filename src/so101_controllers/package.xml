@@ -4,7 +4,7 @@
   <name>so101_controllers</name>
   <version>0.1.0</version>
   <description>Control laws, trajectories, IK and planning for the SO-101, their nodes, and the ros2_control goal controller</description>
-  <maintainer email="maintainers@example.org">The so101-control maintainers</maintainer>
+  <maintainer email="maintainers@example.org">The so101-stack maintainers</maintainer>
   <license>Apache-2.0</license>
 
   <buildtool_depend>ament_cmake</buildtool_depend>

@@ -4,7 +4,7 @@
   <name>so101_description</name>
   <version>0.1.0</version>
   <description>The SO-101's xacro, rigid-body model, arm profile and joint equation, and what its nodes share</description>
-  <maintainer email="maintainers@example.org">The so101-control maintainers</maintainer>
+  <maintainer email="maintainers@example.org">The so101-stack maintainers</maintainer>
   <license>Apache-2.0</license>
 
   <buildtool_depend>ament_cmake</buildtool_depend>

@@ -4,7 +4,7 @@
   <name>so101_estimation</name>
   <version>0.1.0</version>
   <description>State and force estimation, the watchdog, logs, identification and camera geometry for the SO-101</description>
-  <maintainer email="maintainers@example.org">The so101-control maintainers</maintainer>
+  <maintainer email="maintainers@example.org">The so101-stack maintainers</maintainer>
   <license>Apache-2.0</license>
 
   <buildtool_depend>ament_cmake</buildtool_depend>

@@ -4,7 +4,7 @@
   <name>so101_hardware</name>
   <version>0.1.0</version>
   <description>The SO-101's Feetech driver, guard and virtual arm, their nodes, and the ros2_control hardware plugin</description>
-  <maintainer email="maintainers@example.org">The so101-control maintainers</maintainer>
+  <maintainer email="maintainers@example.org">The so101-stack maintainers</maintainer>
   <license>Apache-2.0</license>
 
   <buildtool_depend>ament_cmake</buildtool_depend>

@@ -8,9 +8,9 @@ import launch_pytest
 import pytest
 from ament_index_python import get_package_share_path
 
-from so101_bringup.ros.operator import Operator
-from so101_bringup.ros.probe import own_domain
-from so101_bringup.ros.processes import Process
+from so101.trials.ros.operator import Operator
+from so101.trials.ros.probe import own_domain
+from so101.trials.ros.processes import Process
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -10,13 +10,12 @@ from std_msgs.msg import Float64MultiArray
 from tf2_ros import Buffer, TransformListener
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from so101_bringup.ros.operator import CHAIN
+from so101.trials.ros.operator import CHAIN
 from so101_controllers.ros.trajectories import to_trajectory
-from so101_controllers.targets import Chain, QuinticMove
-from so101_description.frames import pose_from_xyzw
-from so101_description.joints import ARM, GRIPPER, TOOL_FRAME
-from so101_description.model import ArmModel
-from so101_description.poses import named_pose
+from so101_controllers.targets.basic import Chain, QuinticMove
+from so101_description.model.dynamics import ArmModel
+from so101_description.model.frames import pose_from_xyzw
+from so101_description.robot import ARM, GRIPPER, TOOL_FRAME, named_pose
 from so101_description.ros.hardware_link import COMMANDS, GOALS
 from so101_description.ros.messages import to_duration
 from so101_description.ros.qos import LATEST

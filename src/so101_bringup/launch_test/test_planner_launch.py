@@ -13,14 +13,14 @@ from std_msgs.msg import Header, String
 from visualization_msgs.msg import InteractiveMarkerFeedback, MarkerArray
 from visualization_msgs.srv import GetInteractiveMarkers
 
-from so101_bringup.ros.processes import STARTUP_TIME
-from so101_description.clearance import Clearance
-from so101_description.frames import pose_from_rpy
-from so101_description.model import ArmModel
+from so101.trials.ros.processes import STARTUP_TIME
+from so101_description.clearance.checks import Clearance
+from so101_description.clearance.scene import Scene
+from so101_description.clearance.scene_file import load_scene
+from so101_description.model.dynamics import ArmModel
+from so101_description.model.frames import pose_from_rpy
 from so101_description.ros import qos
 from so101_description.ros.messages import by_joint, to_pose
-from so101_description.scene import Scene
-from so101_description.scene_file import load_scene
 
 SCENE = get_package_share_path("so101_bringup") / "config/scenes/wall.yaml"
 MOUNT = np.array([0.5, 0.0, 0.0])  # of the base, in the world

@@ -7,11 +7,11 @@ from controller_manager_msgs.srv import SetHardwareComponentState
 from lifecycle_msgs.msg import State
 from sensor_msgs.msg import JointState
 
-from so101_bringup.ros.operator import CHAIN
-from so101_bringup.ros.processes import Simulator
-from so101_controllers.targets import QuinticMove
-from so101_description.poses import is_folded, named_pose
-from so101_description.profile import ServoSettings
+from so101.trials.ros.operator import CHAIN
+from so101.trials.ros.processes import Simulator
+from so101_controllers.targets.basic import QuinticMove
+from so101_description.robot import is_folded, named_pose
+from so101_description.servo.profile import ServoSettings
 from so101_estimation.logs import read_log
 
 READY = named_pose("ready")

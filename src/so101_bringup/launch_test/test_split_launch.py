@@ -5,7 +5,7 @@ import time
 
 import numpy as np
 
-from so101_bringup.ros.processes import Simulator
+from so101.trials.ros.processes import Simulator
 
 ARM_SIDE, FAR_SIDE = "10.101.0.1", "10.101.0.2"  # they exist only within the two namespaces
 # Fast DDS also talks through shared memory, so each host gets its own.

@@ -4,7 +4,7 @@ import launch_pytest
 import numpy as np
 import pytest
 
-from so101_description.joints import ARM
+from so101_description.robot import ARM
 
 
 @launch_pytest.fixture(scope="module")

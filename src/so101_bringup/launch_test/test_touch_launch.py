@@ -8,8 +8,8 @@ import pytest
 from geometry_msgs.msg import Point, PoseStamped, WrenchStamped
 from std_msgs.msg import String
 
-from so101_bringup.benchmarks.contact_bench import above_table
-from so101_description.model import ArmModel
+from so101.trials.contact_bench import above_table
+from so101_description.model.dynamics import ArmModel
 from so101_description.ros import qos
 
 MODEL = ArmModel()

@@ -6,9 +6,8 @@ import pytest
 from rclpy.time import Time
 from tf2_ros import Buffer, TransformListener
 
-from so101_description.joints import TOOL_FRAME
-from so101_description.model import ArmModel
-from so101_description.poses import is_folded, named_pose
+from so101_description.model.dynamics import ArmModel
+from so101_description.robot import TOOL_FRAME, is_folded, named_pose
 
 READY = named_pose("ready")
 

@@ -9,11 +9,10 @@ from rclpy.time import Time
 from tf2_ros import Buffer, TransformListener
 from visualization_msgs.msg import MarkerArray
 
+from so101.trials.ros.processes import STARTUP_TIME
 from so101_bringup.ros.launching import drawing, launch_description
-from so101_bringup.ros.processes import STARTUP_TIME
-from so101_description.joints import TOOL_FRAME
-from so101_description.model import ArmModel
-from so101_description.poses import named_pose
+from so101_description.model.dynamics import ArmModel
+from so101_description.robot import TOOL_FRAME, named_pose
 
 READY = named_pose("ready")
 

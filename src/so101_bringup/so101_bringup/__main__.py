@@ -1,6 +1,6 @@
 """`python -m so101_bringup` is the `so101` command."""
 
-from so101_bringup.cli import main
+from so101.cli.app import main
 
 if __name__ == "__main__":
     main()

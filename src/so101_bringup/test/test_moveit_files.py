@@ -8,13 +8,12 @@ import pinocchio as pin
 import pytest
 import yaml
 
-from so101_controllers.trajectories import MotionLimits
-from so101_description.clearance import Clearance
-from so101_description.joints import ARM, JOINT_NAMES
-from so101_description.model import pinocchio_model
-from so101_description.poses import NAMED_POSES
-from so101_description.scene import Scene
-from so101_description.urdf import robot_urdf
+from so101_controllers.targets.trajectories import MotionLimits
+from so101_description.clearance.checks import Clearance
+from so101_description.clearance.scene import Scene
+from so101_description.model.dynamics import pinocchio_model
+from so101_description.model.urdf import robot_urdf
+from so101_description.robot import ARM, JOINT_NAMES, NAMED_POSES
 
 CONFIG = Path(__file__).parent.parent / "config"
 SRDF = CONFIG / "moveit/so101.srdf"

@@ -5,15 +5,15 @@ from time import perf_counter
 
 from so101_controllers.laws import law_class, tuned_gains
 from so101_controllers.laws.base import LawContext
-from so101_controllers.targets import HoldTarget, Target
-from so101_controllers.touch.grip import Grip
-from so101_description.joints import GRIPPER, JointLimits, Vector
-from so101_description.model import ArmModel
-from so101_description.profile import Profile
-from so101_description.reading import Reading
-from so101_description.scene import Scene
-from so101_estimation.estimate import Estimate
-from so101_estimation.estimator import Estimator
+from so101_controllers.laws.touch.grip import Grip
+from so101_controllers.targets.basic import HoldTarget, Target
+from so101_description.clearance.scene import Scene
+from so101_description.model.dynamics import ArmModel
+from so101_description.robot import GRIPPER, JointLimits, Vector
+from so101_description.servo.profile import Profile
+from so101_description.servo.reading import Reading
+from so101_estimation.estimator.estimate import Estimate
+from so101_estimation.estimator.kalman import Estimator
 
 
 class Controller:

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from so101_controllers.director import BLEND_SPEED, JAW, Director
-from so101_controllers.references import References
-from so101_controllers.targets import HoldTarget, QuinticMove, Setpoint, preview
-from so101_controllers.waypoints import WaypointError, Waypoints, through
-from so101_description.joints import JointLimits
+from so101_controllers.targets.basic import HoldTarget, QuinticMove, Setpoint, preview
+from so101_controllers.targets.director import BLEND_SPEED, JAW, Director
+from so101_controllers.targets.references import References
+from so101_controllers.targets.waypoints import WaypointError, Waypoints, through
+from so101_description.robot import JointLimits
 
 ALL = np.ones(6, bool)
 ZERO, THERE = np.zeros(6), np.array([0.6, -0.4, 0.5, 0.3, -0.7, 0.8])

@@ -5,14 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from so101_controllers.ik import IkBudget, IkSolver, IkStatus
-from so101_controllers.kinematics import Kinematics
-from so101_controllers.tool_target import ToolTarget
+from so101_controllers.ik.kinematics import Kinematics
+from so101_controllers.ik.solver import IkBudget, IkSolver, IkStatus
+from so101_controllers.ik.tool_target import ToolTarget
 from so101_description.errors import So101Error
-from so101_description.frames import pose_from_rpy
-from so101_description.joints import JointLimits
-from so101_description.model import ArmModel
-from so101_description.poses import named_pose
+from so101_description.model.dynamics import ArmModel
+from so101_description.model.frames import pose_from_rpy
+from so101_description.robot import JointLimits, named_pose
 
 MODEL, READY = ArmModel(), named_pose("ready")
 STRETCHED = np.array([0.0, 1.4665, -1.2882, -0.0878, 0.0487, 0.3])

@@ -8,13 +8,13 @@ from scipy.linalg import solve_discrete_are
 from scipy.signal import cont2discrete
 
 from so101_controllers.controller import Controller
-from so101_controllers.integral import MAX_GAP, Integral
+from so101_controllers.laws.integral import MAX_GAP, Integral
 from so101_controllers.laws.torque import Tracking
-from so101_controllers.targets import HoldTarget, QuinticMove, Setpoint
-from so101_description.model import ArmModel
-from so101_description.poses import named_pose
-from so101_description.profile import stock_profile
-from so101_description.reading import Reading
+from so101_controllers.targets.basic import HoldTarget, QuinticMove, Setpoint
+from so101_description.model.dynamics import ArmModel
+from so101_description.robot import named_pose
+from so101_description.servo.profile import stock_profile
+from so101_description.servo.reading import Reading
 
 READY, PERIOD = named_pose("ready"), 0.01
 AT_READY = Reading(0.0, READY, READY, 0.0)

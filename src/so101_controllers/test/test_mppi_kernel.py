@@ -9,16 +9,16 @@ from hypothesis import strategies as st
 from scipy.interpolate import BSpline
 
 from so101_controllers.controller import Controller
-from so101_controllers.mppi import rollouts as kernel
-from so101_controllers.mppi.detour import Route
-from so101_controllers.mppi.noise import Samples, draw_samples
-from so101_controllers.mppi.route_search import CHECK_STEP, KNOT_TIME, POINTS, route_poses
-from so101_controllers.targets import QuinticMove
-from so101_description import equation
-from so101_description.model import ArmModel
-from so101_description.poses import named_pose
-from so101_description.profile import stock_profile
-from so101_description.reading import Reading
+from so101_controllers.laws.mppi import rollouts as kernel
+from so101_controllers.laws.mppi.detour import Route
+from so101_controllers.laws.mppi.noise import Samples, draw_samples
+from so101_controllers.laws.mppi.route_search import CHECK_STEP, KNOT_TIME, POINTS, route_poses
+from so101_controllers.targets.basic import QuinticMove
+from so101_description.model.dynamics import ArmModel
+from so101_description.robot import named_pose
+from so101_description.servo import equation
+from so101_description.servo.profile import stock_profile
+from so101_description.servo.reading import Reading
 
 READY = named_pose("ready")
 MOVE = QuinticMove(READY, READY + np.array([0.3, 0.2, -0.2, -0.1, 0.01, 0.0]), 0.4)

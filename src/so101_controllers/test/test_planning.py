@@ -3,16 +3,16 @@ import math
 import numpy as np
 import pytest
 
+from so101_controllers.ik.tool_target import ToolTarget
 from so101_controllers.planning import Planner, PlanningError
 from so101_controllers.planning.errand import Errand
 from so101_controllers.planning.free_space import FreeSpace
-from so101_controllers.tool_target import ToolTarget
-from so101_controllers.trajectories import TrajectoryError
-from so101_description.clearance import Clearance
+from so101_controllers.targets.trajectories import TrajectoryError
+from so101_description.clearance.checks import Clearance
+from so101_description.clearance.scene import Box, Cylinder, Scene, Sphere
 from so101_description.errors import So101Error
-from so101_description.model import ArmModel
-from so101_description.poses import named_pose
-from so101_description.scene import Box, Cylinder, Scene, Sphere
+from so101_description.model.dynamics import ArmModel
+from so101_description.robot import named_pose
 
 MODEL, READY = ArmModel(), named_pose("ready")
 WALL = Box("wall", (0.27, 0.0, 0.08), (0.2, 0.02, 0.16))

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from so101_controllers.streams import Stream, StreamError
-from so101_controllers.streams.forecast import Forecast
-from so101_controllers.streams.stream import ACCELERATION, SPEED
-from so101_controllers.targets import preview
-from so101_description.joints import ARM, JointLimits
+from so101_controllers.targets.basic import preview
+from so101_controllers.targets.streams import Stream, StreamError
+from so101_controllers.targets.streams.forecast import Forecast
+from so101_controllers.targets.streams.stream import ACCELERATION, SPEED
+from so101_description.robot import ARM, JointLimits
 
 LIMITS = JointLimits(np.full(6, -1.5), np.full(6, 1.5))
 ZERO, ONES = np.zeros(6), np.ones(6)

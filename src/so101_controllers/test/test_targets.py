@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from so101_controllers.sampled_target import SampledTarget, limit_speed
-from so101_controllers.targets import Chain, HoldTarget, QuinticMove, Setpoint, preview
+from so101_controllers.targets.basic import Chain, HoldTarget, QuinticMove, Setpoint, preview
+from so101_controllers.targets.sampled import SampledTarget, limit_speed
 
 seeds = st.integers(0, 2**32 - 1)
 

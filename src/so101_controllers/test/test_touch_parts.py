@@ -8,13 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from so101_controllers.ik import IkSolver
+from so101_controllers.ik.solver import IkSolver
+from so101_controllers.ik.tool_target import ToolTarget
 from so101_controllers.laws import law_class
 from so101_controllers.laws.base import LawContext
-from so101_controllers.targets import Setpoint
-from so101_controllers.tool_target import ToolTarget
-from so101_controllers.touch.aiming import aim
-from so101_controllers.touch.grasp import (
+from so101_controllers.laws.touch.aiming import aim
+from so101_controllers.laws.touch.grasp import (
     WIDEST,
     angle_for,
     is_antipodal,
@@ -22,11 +21,12 @@ from so101_controllers.touch.grasp import (
     squeeze_for,
     width_at,
 )
-from so101_controllers.touch.stability import joint_limits, tool_limits
+from so101_controllers.laws.touch.stability import joint_limits, tool_limits
+from so101_controllers.targets.basic import Setpoint
 from so101_description.errors import So101Error
-from so101_description.model import ArmModel
-from so101_description.poses import named_pose
-from so101_description.profile import stock_profile
+from so101_description.model.dynamics import ArmModel
+from so101_description.robot import named_pose
+from so101_description.servo.profile import stock_profile
 
 MODEL = ArmModel()
 

@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from so101_controllers.ik import IkSolver
-from so101_controllers.targets import preview
-from so101_controllers.tool_target import ToolTarget
-from so101_controllers.trajectories import (
+from so101_controllers.ik.solver import IkSolver
+from so101_controllers.ik.tool_target import ToolTarget
+from so101_controllers.targets.basic import preview
+from so101_controllers.targets.trajectories import (
     MotionLimits,
     OnlineTrajectory,
     TrajectoryError,
@@ -21,11 +21,11 @@ from so101_controllers.trajectories import (
     tool_line,
     trapezoid,
 )
-from so101_controllers.trajectories.limits import DRIVE_SHARE, TORQUE_SHARE
-from so101_description.equation import friction_at
-from so101_description.model import ArmModel
-from so101_description.poses import named_pose
-from so101_description.profile import stock_profile
+from so101_controllers.targets.trajectories.limits import DRIVE_SHARE, TORQUE_SHARE
+from so101_description.model.dynamics import ArmModel
+from so101_description.robot import named_pose
+from so101_description.servo.equation import friction_at
+from so101_description.servo.profile import stock_profile
 
 MODEL, READY, DEFAULT = ArmModel(), named_pose("ready"), MotionLimits()
 pose = st.tuples(*map(st.floats, *MODEL.limits)).map(np.array)

@@ -13,5 +13,5 @@ def import_extra(module: str, extra: str) -> Any:
     except ImportError as error:
         raise So101Error(
             f"this needs the '{extra}' extra ({error}); "
-            f"install it with: pip install 'so101-control[{extra}]'"
+            f"install it with: pip install 'so101-stack[{extra}]'"
         ) from error

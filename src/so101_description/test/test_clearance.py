@@ -7,13 +7,19 @@ import pinocchio as pin
 import pyarrow.parquet as pq
 import pytest
 
-from so101_description.clearance import FOLDED_PAIRS, Clearance
+from so101_description.clearance.checks import FOLDED_PAIRS, Clearance
+from so101_description.clearance.scene import Box, Cylinder, Scene, Sphere
 from so101_description.errors import So101Error
-from so101_description.joints import GRIPPER_CLOSED, TICK
-from so101_description.model import ArmModel
-from so101_description.poses import NAMED_POSES, as_pose, is_folded, named_pose
-from so101_description.scene import Box, Cylinder, Scene, Sphere
-from so101_description.urdf import robot_urdf
+from so101_description.model.dynamics import ArmModel
+from so101_description.model.urdf import robot_urdf
+from so101_description.robot import (
+    GRIPPER_CLOSED,
+    NAMED_POSES,
+    TICK,
+    as_pose,
+    is_folded,
+    named_pose,
+)
 
 MODEL = ArmModel()
 ZERO, READY, REST = (named_pose(name) for name in ("zero", "ready", "rest"))

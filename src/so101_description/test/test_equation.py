@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import step
 
-from so101_description import equation, simulation
-from so101_description.profile import stock_profile
+from so101_description.servo import equation, simulation
+from so101_description.servo.profile import stock_profile
 
 JOINTS = stock_profile().joints
 

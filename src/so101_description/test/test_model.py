@@ -9,12 +9,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from so101_description import chain, frames
-from so101_description.clearance import link_boxes
+from so101_description.clearance.checks import link_boxes
 from so101_description.errors import So101Error
-from so101_description.joints import GRIPPER_CLOSED, JOINT_NAMES, TOOL_FRAME
-from so101_description.model import ArmModel
-from so101_description.urdf import MeshError, robot_urdf
+from so101_description.model import chain, frames
+from so101_description.model.dynamics import ArmModel
+from so101_description.model.urdf import MeshError, robot_urdf
+from so101_description.robot import GRIPPER_CLOSED, JOINT_NAMES, TOOL_FRAME
 
 MODEL = ArmModel()
 POSES = np.random.default_rng(0).uniform(*MODEL.limits, (50, 6))

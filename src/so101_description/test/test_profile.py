@@ -5,14 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from so101_description.profile import (
+from so101_description.servo.profile import (
     LEROBOT_SETTINGS,
     PARAMETER_NAMES,
     ProfileError,
     ServoSettings,
     stock_profile,
 )
-from so101_description.profile_file import load_profile, save_profile
+from so101_description.servo.profile_file import load_profile, save_profile
 
 FITTED = replace(
     stock_profile(),

@@ -4,8 +4,8 @@ import math
 import pytest
 import yaml
 
-from so101_description.scene import Box, Cylinder, Scene, Sphere
-from so101_description.scene_file import MAX_OBSTACLES, SceneError, load_scene
+from so101_description.clearance.scene import Box, Cylinder, Scene, Sphere
+from so101_description.clearance.scene_file import MAX_OBSTACLES, SceneError, load_scene
 
 CLEAN = """\
 table: -0.01

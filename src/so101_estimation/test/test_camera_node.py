@@ -6,11 +6,11 @@ import time
 import numpy as np
 import pytest
 
-from so101_description.frames import inverse, xyzw_of
-from so101_description.model import ArmModel
-from so101_description.poses import named_pose
-from so101_description.profile import stock_profile
-from so101_description.profile_file import save_profile
+from so101_description.model.dynamics import ArmModel
+from so101_description.model.frames import inverse, xyzw_of
+from so101_description.robot import named_pose
+from so101_description.servo.profile import stock_profile
+from so101_description.servo.profile_file import save_profile
 from so101_estimation.camera.mounted import Camera, Mount, with_camera
 from so101_estimation.camera.poses import look_at, transform
 from so101_estimation.camera.synthetic import WEBCAM

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from so101_description.errors import So101Error
-from so101_description.joints import JointLimits
-from so101_description.profile import ServoSettings
-from so101_description.reading import Reading
-from so101_description.saving import replacing
+from so101_description.files import replacing
+from so101_description.robot import JointLimits
+from so101_description.servo.profile import ServoSettings
+from so101_description.servo.reading import Reading
 from so101_estimation.logs import (
     Log,
     LogError,

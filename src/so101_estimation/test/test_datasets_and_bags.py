@@ -9,8 +9,8 @@ import pytest
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
-from so101_description.joints import JOINT_NAMES, TICK, JointLimits
-from so101_description.profile import LEROBOT_SETTINGS, ServoSettings
+from so101_description.robot import JOINT_NAMES, TICK, JointLimits
+from so101_description.servo.profile import LEROBOT_SETTINGS, ServoSettings
 from so101_estimation.logs import LogError, read_log, read_logs, read_path
 
 NAMES = [f"{joint}.pos" for joint in JOINT_NAMES]

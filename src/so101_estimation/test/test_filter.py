@@ -5,13 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from so101_description.joints import TICK
-from so101_description.poses import named_pose
-from so101_description.profile import stock_profile
-from so101_description.reading import Reading
-from so101_estimation import filter_kernel as kernel
-from so101_estimation.estimator import Estimator
-from so101_estimation.prior import parameter_prior
+from so101_description.robot import TICK, named_pose
+from so101_description.servo.profile import stock_profile
+from so101_description.servo.reading import Reading
+from so101_estimation.estimator import kernel
+from so101_estimation.estimator.kalman import Estimator
+from so101_estimation.estimator.prior import parameter_prior
 
 READY = named_pose("ready")
 

@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from so101_description.clearance import Clearance
-from so101_description.joints import TICK, JointLimits
-from so101_description.model import ArmModel
-from so101_description.profile import ServoSettings, stock_profile
-from so101_description.scene import Scene, Sphere
+from so101_description.clearance.checks import Clearance
+from so101_description.clearance.scene import Scene, Sphere
+from so101_description.model.dynamics import ArmModel
+from so101_description.robot import TICK, JointLimits
+from so101_description.servo.profile import ServoSettings, stock_profile
 from so101_estimation.identification import conditions
 from so101_estimation.identification.budget import UNEXPLAINED, error_budget
 from so101_estimation.identification.conditions import Conditions

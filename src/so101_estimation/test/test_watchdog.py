@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from so101_description.model import ArmModel
-from so101_description.poses import named_pose
-from so101_description.profile import stock_profile
-from so101_description.reading import Reading
-from so101_description.scene import Scene, Sphere
-from so101_estimation.estimator import Estimator
+from so101_description.clearance.scene import Scene, Sphere
+from so101_description.model.dynamics import ArmModel
+from so101_description.robot import named_pose
+from so101_description.servo.profile import stock_profile
+from so101_description.servo.reading import Reading
+from so101_estimation.estimator.kalman import Estimator
 from so101_estimation.watchdog import Watchdog, WatchdogError, WatchdogLimits
 
 READY, PROFILE = named_pose("ready"), stock_profile()

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from scipy.optimize import least_squares
 
-from so101_description.model import ArmModel
-from so101_description.profile import stock_profile
-from so101_estimation.zeros import Touches, ZeroError, fit_zeros, tool_point
+from so101_description.model.dynamics import ArmModel
+from so101_description.servo.profile import stock_profile
+from so101_estimation.identification.zeros import Touches, ZeroError, fit_zeros, tool_point
 
 MODEL, PROFILE = ArmModel(), stock_profile()
 LOWER, UPPER = np.array([-1.2, -1.2, -1.2, -1.2, -2, 0]), np.array([1.2, 1.0, 1.2, 1.5, 2, 0])

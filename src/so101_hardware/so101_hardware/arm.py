@@ -6,23 +6,23 @@ from typing import Self
 
 import numpy as np
 
-from so101_description.joints import (
+from so101_description.clearance.scene import Scene
+from so101_description.robot import (
     GRIPPER,
     JOINT_COUNT,
     WRIST_ROLL,
     JointLimits,
     Vector,
 )
-from so101_description.profile import Profile, ServoSettings, stock_profile
-from so101_description.reading import Reading
-from so101_description.scene import Scene
-from so101_hardware import registers
-from so101_hardware.bus import Bus, BusError
-from so101_hardware.calibration import Calibration
+from so101_description.servo.profile import Profile, ServoSettings, stock_profile
+from so101_description.servo.reading import Reading
 from so101_hardware.cycle import Cycle, overrun_remedy
+from so101_hardware.feetech import registers
+from so101_hardware.feetech.bus import Bus, BusError
+from so101_hardware.feetech.port import Port
 from so101_hardware.guard import Guard, GuardError, GuardLimits, State
-from so101_hardware.port import Port
-from so101_hardware.servo_setup import (
+from so101_hardware.setup.calibration import Calibration
+from so101_hardware.setup.servo_setup import (
     check_settings,
     configure,
     jaw_overload,
@@ -30,8 +30,8 @@ from so101_hardware.servo_setup import (
     release_servos,
     would_unwind,
 )
-from so101_hardware.survey import DEFAULT_IDS, Survey, joint_names
-from so101_hardware.takeover import holding_gap
+from so101_hardware.setup.survey import DEFAULT_IDS, Survey, joint_names
+from so101_hardware.setup.takeover import holding_gap
 
 BOOT_TIME, BOOT_POLL = 1.5, 0.005  # [s] that `close` waits for a silent servo; a guess
 

@@ -13,15 +13,15 @@ from pathlib import Path
 
 import numpy as np
 
-from so101_description.joints import JOINT_COUNT, TICK, Mask, Vector
-from so101_description.reading import Reading
-from so101_hardware import cycle_kernel as kernel
-from so101_hardware import registers
-from so101_hardware.bus import BusError
-from so101_hardware.calibration import Calibration
-from so101_hardware.port import Port
-from so101_hardware.protocol import BROADCAST_ID, OVERHEAD, Instruction, frame, parse
-from so101_hardware.survey import joint_names
+from so101_description.robot import JOINT_COUNT, TICK, Mask, Vector
+from so101_description.servo.reading import Reading
+from so101_hardware.feetech import cycle_kernel as kernel
+from so101_hardware.feetech import registers
+from so101_hardware.feetech.bus import BusError
+from so101_hardware.feetech.port import Port
+from so101_hardware.feetech.protocol import BROADCAST_ID, OVERHEAD, Instruction, frame, parse
+from so101_hardware.setup.calibration import Calibration
+from so101_hardware.setup.survey import joint_names
 
 AUDIT_PERIOD = 0.04  # [s] between reads that include TORQUE_LIMIT, which a reboot resets
 SPARE_LENGTHS = 8

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from so101_description.errors import So101Error
-from so101_description.joints import JOINT_NAMES, TICK, WRIST_ROLL
-from so101_description.profile import LEROBOT_SETTINGS, ServoSettings, stock_profile
-from so101_hardware import registers as reg
+from so101_description.robot import JOINT_NAMES, TICK, WRIST_ROLL
+from so101_description.servo.profile import LEROBOT_SETTINGS, ServoSettings, stock_profile
 from so101_hardware.arm import Arm
-from so101_hardware.bus import BusError
-from so101_hardware.calibration import CalibrationError, default_calibration
+from so101_hardware.feetech import registers as reg
+from so101_hardware.feetech.bus import BusError
 from so101_hardware.guard import GuardError, State
+from so101_hardware.setup.calibration import CalibrationError, default_calibration
 from so101_hardware.virtual import (
     Faults,
     Firmware,

@@ -4,15 +4,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from so101_description.joints import GRIPPER, GRIPPER_CLOSED, JOINT_NAMES, TICK, WRIST_ROLL
-from so101_hardware import registers
-from so101_hardware.calibration import (
+from so101_description.robot import GRIPPER, GRIPPER_CLOSED, JOINT_NAMES, TICK, WRIST_ROLL
+from so101_hardware.feetech import registers
+from so101_hardware.setup.calibration import (
     CalibrationError,
     default_calibration,
     load_calibration,
     parse_calibration,
 )
-from so101_hardware.commissioning import Sweep
+from so101_hardware.setup.commissioning import Sweep
 
 
 def changed(joint, **values):

@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from so101_description.joints import TICK
-from so101_hardware import registers
-from so101_hardware.bus import Bus, BusError
-from so101_hardware.calibration import default_calibration
+from so101_description.robot import TICK
 from so101_hardware.cycle import Cycle
-from so101_hardware.protocol import Instruction, frame, parse
+from so101_hardware.feetech import registers
+from so101_hardware.feetech.bus import Bus, BusError
+from so101_hardware.feetech.protocol import Instruction, frame, parse
+from so101_hardware.setup.calibration import default_calibration
 from so101_hardware.virtual import Faults, LockStepPort, VirtualArm
 
 CALIBRATION = default_calibration()

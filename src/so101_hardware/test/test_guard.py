@@ -8,15 +8,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from so101_description.equation import torque_at
-from so101_description.joints import ARM, GRIPPER, GRIPPER_CLOSED
-from so101_description.model import ArmModel
-from so101_description.poses import named_pose
-from so101_description.profile import stock_profile
-from so101_description.reading import Reading
-from so101_hardware.calibration import default_calibration
+from so101_description.model.dynamics import ArmModel
+from so101_description.robot import ARM, GRIPPER, GRIPPER_CLOSED, named_pose
+from so101_description.servo.equation import torque_at
+from so101_description.servo.profile import stock_profile
+from so101_description.servo.reading import Reading
+from so101_hardware.feetech.protocol import Alarm
 from so101_hardware.guard import Guard, GuardError, GuardLimits, State
-from so101_hardware.protocol import Alarm
+from so101_hardware.setup.calibration import default_calibration
 
 RANGE = default_calibration().limits
 FITTED = replace(stock_profile(), source="fitted")

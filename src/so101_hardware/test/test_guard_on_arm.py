@@ -5,16 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from so101_description.clearance import Clearance, Contact
-from so101_description.joints import ARM, GRIPPER
-from so101_description.model import ArmModel
-from so101_description.poses import is_folded, named_pose
-from so101_description.profile import LEROBOT_SETTINGS, ServoSettings
-from so101_description.scene import Box, Scene
-from so101_hardware import registers as reg
-from so101_hardware.calibration import default_calibration
+from so101_description.clearance.checks import Clearance, Contact
+from so101_description.clearance.scene import Box, Scene
+from so101_description.model.dynamics import ArmModel
+from so101_description.robot import ARM, GRIPPER, is_folded, named_pose
+from so101_description.servo.profile import LEROBOT_SETTINGS, ServoSettings
+from so101_hardware.feetech import registers as reg
 from so101_hardware.guard import State
 from so101_hardware.guard.parking import find_route
+from so101_hardware.setup.calibration import default_calibration
 from so101_hardware.virtual import Push, VirtualArm, World, default_profile, random_arm
 
 OUT = np.array([0.3, 0.6, -0.6, 0.2, 0.5, 0.4])

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from so101_hardware import registers
-from so101_hardware.protocol import (
+from so101_hardware.feetech import registers
+from so101_hardware.feetech.protocol import (
     MAX_PACKET,
     Instruction,
     Packet,

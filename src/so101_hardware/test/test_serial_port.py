@@ -5,7 +5,7 @@ from contextlib import closing, suppress
 
 import pytest
 
-from so101_hardware.serial_port import PortError, SerialPort, users_of
+from so101_hardware.feetech.serial_port import PortError, SerialPort, users_of
 
 
 @pytest.fixture

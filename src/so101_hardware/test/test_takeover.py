@@ -3,12 +3,11 @@
 import numpy as np
 import pytest
 
-from so101_description.joints import GRIPPER
-from so101_description.poses import named_pose
-from so101_description.profile import LEROBOT_SETTINGS, ServoSettings
-from so101_hardware import registers as reg
+from so101_description.robot import GRIPPER, named_pose
+from so101_description.servo.profile import LEROBOT_SETTINGS, ServoSettings
+from so101_hardware.feetech import registers as reg
+from so101_hardware.feetech.protocol import Instruction, frame, parse
 from so101_hardware.guard import GuardError, State
-from so101_hardware.protocol import Instruction, frame, parse
 from so101_hardware.virtual import Firmware, VirtualArm, random_arm
 
 OUT = np.array([0.3, 0.5, -0.4, 0.3, 0.5, 0.4])

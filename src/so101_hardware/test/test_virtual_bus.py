@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from so101_description.joints import TICK
-from so101_description.profile import ServoSettings, stock_profile
-from so101_hardware import registers as reg
-from so101_hardware.calibration import default_calibration
-from so101_hardware.protocol import BROADCAST_ID, Alarm, Instruction, frame, parse
+from so101_description.robot import TICK
+from so101_description.servo.profile import ServoSettings, stock_profile
+from so101_hardware.feetech import registers as reg
+from so101_hardware.feetech.protocol import BROADCAST_ID, Alarm, Instruction, frame, parse
+from so101_hardware.setup.calibration import default_calibration
 from so101_hardware.virtual import (
     Faults,
     Firmware,

@@ -7,9 +7,8 @@ import mujoco
 import numpy as np
 import pytest
 
-from so101_description.joints import JOINT_NAMES
-from so101_description.poses import named_pose
-from so101_description.profile import ServoSettings
+from so101_description.robot import JOINT_NAMES, named_pose
+from so101_description.servo.profile import ServoSettings
 from so101_hardware.virtual import Cube, VirtualArm, World, default_profile, reference_profile
 from so101_hardware.virtual.export import RESET_ADVICE, export_mjcf
 

@@ -5,12 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from so101_description.equation import friction_at, torque_at
-from so101_description.joints import TICK
-from so101_description.model import ArmModel
-from so101_description.poses import is_folded, named_pose
-from so101_description.profile import LEROBOT_SETTINGS, ServoSettings, stock_profile
-from so101_hardware import registers as reg
+from so101_description.model.dynamics import ArmModel
+from so101_description.robot import TICK, is_folded, named_pose
+from so101_description.servo.equation import friction_at, torque_at
+from so101_description.servo.profile import LEROBOT_SETTINGS, ServoSettings, stock_profile
+from so101_hardware.feetech import registers as reg
 from so101_hardware.virtual import (
     ARM_NAMES,
     Firmware,

@@ -7,8 +7,8 @@ import pytest
 import scservo_sdk as sdk
 import serial
 
-from so101_hardware import registers as reg
-from so101_hardware.protocol import Instruction, frame
+from so101_hardware.feetech import registers as reg
+from so101_hardware.feetech.protocol import Instruction, frame
 from so101_hardware.virtual import Faults, PtyServer, VirtualArm
 
 pytestmark = pytest.mark.realtime

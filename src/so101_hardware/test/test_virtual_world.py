@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from scipy.optimize import least_squares
 
-from so101_description.model import ArmModel
-from so101_description.poses import is_folded, named_pose
-from so101_description.profile import ServoSettings
-from so101_description.scene import Box, Cylinder, Sphere
+from so101_description.clearance.scene import Box, Cylinder, Sphere
+from so101_description.model.dynamics import ArmModel
+from so101_description.robot import is_folded, named_pose
+from so101_description.servo.profile import ServoSettings
 from so101_hardware.virtual import (
     Cube,
     Faults,

@@ -22,9 +22,9 @@ from launch_ros.parameter_descriptions import ParameterValue
 from so101_bringup.ros.arguments import Arguments
 from so101_controllers.laws import law_class
 from so101_description.errors import So101Error
-from so101_description.profile_file import load_profile
+from so101_description.model.urdf import robot_urdf
 from so101_description.ros import hardware_link
-from so101_description.urdf import robot_urdf
+from so101_description.servo.profile_file import load_profile
 
 # [s] Launch ends a child 5 s after Ctrl-C, and kills it after 10. Parking can take longer.
 PARKING_TIME = "60"

@@ -11,10 +11,10 @@ from trajectory_msgs.msg import JointTrajectory
 from visualization_msgs.msg import Marker, MarkerArray
 
 from so101_controllers.ros.trajectories import to_waypoints
-from so101_controllers.targets import Setpoint
-from so101_controllers.waypoints import through
-from so101_description.joints import JOINT_COUNT, JointLimits, Vector
-from so101_description.model import ArmModel
+from so101_controllers.targets.basic import Setpoint
+from so101_controllers.targets.waypoints import through
+from so101_description.model.dynamics import ArmModel
+from so101_description.robot import JOINT_COUNT, JointLimits, Vector
 from so101_description.ros import qos
 from so101_description.ros.inbox import Inbox
 from so101_description.ros.messages import by_joint, to_point

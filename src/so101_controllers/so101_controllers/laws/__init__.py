@@ -4,7 +4,7 @@ import importlib
 
 from so101_controllers.laws.base import Law
 from so101_description.errors import So101Error
-from so101_description.profile import Profile, ProfileError
+from so101_description.servo.profile import Profile, ProfileError
 
 GAINS_SECTION = "gains"  # of a profile: by law, the gains that replace its defaults
 
@@ -18,12 +18,12 @@ LAWS = {
     "pd": "pd:Pd",
     "computed_torque": "computed_torque:ComputedTorque",
     "lqr": "lqr:Lqr",
-    "mppi": "mppi:Mppi",
-    "impedance": "impedance:Impedance",
-    "joint_impedance": "impedance:JointImpedance",
-    "admittance": "admittance:Admittance",
-    "hybrid": "hybrid:Hybrid",
-    "guide": "guide:Guide",
+    "mppi": "mppi.law:Mppi",
+    "impedance": "touch.impedance:Impedance",
+    "joint_impedance": "touch.impedance:JointImpedance",
+    "admittance": "touch.admittance:Admittance",
+    "hybrid": "touch.hybrid:Hybrid",
+    "guide": "touch.guide:Guide",
 }
 
 

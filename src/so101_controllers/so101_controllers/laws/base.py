@@ -7,14 +7,14 @@ from functools import cached_property
 from time import perf_counter
 from typing import Any, ClassVar, Self
 
-from so101_controllers.targets import Target
+from so101_controllers.targets.basic import Target
+from so101_description.clearance.scene import Scene
 from so101_description.errors import So101Error
-from so101_description.joints import JointLimits, Vector
-from so101_description.model import ArmModel
-from so101_description.profile import Profile, ServoSettings
-from so101_description.residual import Residual
-from so101_description.scene import Scene
-from so101_estimation.estimate import Estimate
+from so101_description.model.dynamics import ArmModel
+from so101_description.robot import JointLimits, Vector
+from so101_description.servo.profile import Profile, ServoSettings
+from so101_description.servo.residual import Residual
+from so101_estimation.estimator.estimate import Estimate
 
 
 def gain(default: float, lower: float, upper: float, description: str) -> Any:

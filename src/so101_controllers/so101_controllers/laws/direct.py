@@ -1,10 +1,10 @@
 """The baseline: LeRobot's behaviour."""
 
 from so101_controllers.laws.base import Law
-from so101_controllers.targets import Target
-from so101_description.joints import Vector
-from so101_description.profile import LEROBOT_SETTINGS
-from so101_estimation.estimate import Estimate
+from so101_controllers.targets.basic import Target
+from so101_description.robot import Vector
+from so101_description.servo.profile import LEROBOT_SETTINGS
+from so101_estimation.estimator.estimate import Estimate
 
 
 class Direct(Law):

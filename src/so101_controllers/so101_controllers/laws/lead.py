@@ -1,10 +1,10 @@
 """The simplest improvement on `direct`."""
 
-from so101_controllers.feedforward import setpoint_ahead
 from so101_controllers.laws.base import Law
-from so101_controllers.targets import Target
-from so101_description.joints import Vector
-from so101_estimation.estimate import Estimate
+from so101_controllers.laws.feedforward import setpoint_ahead
+from so101_controllers.targets.basic import Target
+from so101_description.robot import Vector
+from so101_estimation.estimator.estimate import Estimate
 
 
 class Lead(Law):

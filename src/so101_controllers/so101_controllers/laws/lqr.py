@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from so101_controllers.feedforward import cancelled_disturbance, motion_torque
 from so101_controllers.laws.base import LawContext, gain
+from so101_controllers.laws.feedforward import cancelled_disturbance, motion_torque
 from so101_controllers.laws.torque import TorqueGains, TorqueLaw, Tracking
-from so101_description.joints import JOINT_COUNT, Matrix, Vector
-from so101_estimation.estimate import Estimate
+from so101_description.robot import JOINT_COUNT, Matrix, Vector
+from so101_estimation.estimator.estimate import Estimate
 
 SOLVE_TIME = 2.0  # [s] of Riccati steps in a fresh solution; the loop settles in a twentieth
 

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from so101_controllers.feedforward import cancelled_disturbance, motion_torque
 from so101_controllers.laws.base import gain
+from so101_controllers.laws.feedforward import cancelled_disturbance, motion_torque
 from so101_controllers.laws.torque import TorqueGains, TorqueLaw, Tracking
-from so101_description.joints import Vector
-from so101_estimation.estimate import Estimate
+from so101_description.robot import Vector
+from so101_estimation.estimator.estimate import Estimate
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from so101_controllers.feedforward import setpoint_ahead
-from so101_controllers.integral import Integral
 from so101_controllers.laws.base import Gains, Law, LawContext, gain
-from so101_controllers.targets import Target
-from so101_description.joints import JOINT_COUNT, Vector
-from so101_estimation.estimate import Estimate
+from so101_controllers.laws.feedforward import setpoint_ahead
+from so101_controllers.laws.integral import Integral
+from so101_controllers.targets.basic import Target
+from so101_description.robot import JOINT_COUNT, Vector
+from so101_estimation.estimator.estimate import Estimate
 
 PUBLISHED_LEAD, PUBLISHED_LAG, PUBLISHED_INERTIA = 0.033, 0.106, 0.0023  # [s], [s], [s²]
 

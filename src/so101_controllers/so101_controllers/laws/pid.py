@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from so101_controllers.feedforward import motion_torque
-from so101_controllers.integral import Integral
 from so101_controllers.laws.base import LawContext, gain
+from so101_controllers.laws.feedforward import motion_torque
+from so101_controllers.laws.integral import Integral
 from so101_controllers.laws.torque import TorqueGains, TorqueLaw, Tracking
-from so101_controllers.targets import Target
-from so101_description.joints import TICK, Vector
-from so101_estimation.estimate import Estimate
+from so101_controllers.targets.basic import Target
+from so101_description.robot import TICK, Vector
+from so101_estimation.estimator.estimate import Estimate
 
 LARGEST_ERROR = 0.02  # [rad] integrated; more is a move under way, not a steady load
 

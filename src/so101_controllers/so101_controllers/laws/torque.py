@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from so101_controllers.feedforward import goal_for, setpoint_ahead, with_friction
 from so101_controllers.laws.base import Gains, Law, LawContext, gain
-from so101_controllers.resting import Rest
-from so101_controllers.slack import Slack, calm
-from so101_controllers.targets import Setpoint, Target
-from so101_description.joints import TICK, Vector
-from so101_estimation.estimate import Estimate
+from so101_controllers.laws.feedforward import goal_for, setpoint_ahead, with_friction
+from so101_controllers.laws.resting import Rest
+from so101_controllers.laws.slack import Slack, calm
+from so101_controllers.targets.basic import Setpoint, Target
+from so101_description.robot import TICK, Vector
+from so101_estimation.estimator.estimate import Estimate
 
 
 @dataclass(frozen=True)

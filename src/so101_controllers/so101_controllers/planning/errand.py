@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from so101_controllers.ik.tool_target import ToolTarget
 from so101_controllers.planning.planner import Plan, Planner
-from so101_controllers.targets import Target
-from so101_controllers.tool_target import ToolTarget
+from so101_controllers.targets.basic import Target
 from so101_description.errors import So101Error
-from so101_description.joints import ARM, TICK, Vector
+from so101_description.robot import ARM, TICK, Vector
 
 STILL, STILL_FOR = 4 * TICK, 0.3  # [rad], [s] an arm that has moved no more than this is at rest
 SHIFTED = 10 * TICK  # an arm that is this far from a plan's start needs a new plan

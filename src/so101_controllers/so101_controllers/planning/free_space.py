@@ -6,10 +6,10 @@ from itertools import pairwise, product
 import numpy as np
 from numba import njit
 
-from so101_description.chain import LINK_NAMES, TOOL
-from so101_description.clearance import Clearance, Contact, Leaving
-from so101_description.distance import Geometry, measure
-from so101_description.joints import GRIPPER, JOINT_COUNT, WRIST_ROLL, JointLimits, Matrix, Vector
+from so101_description.clearance.checks import Clearance, Contact, Leaving
+from so101_description.clearance.distance import Geometry, measure
+from so101_description.model.chain import LINK_NAMES, TOOL
+from so101_description.robot import GRIPPER, JOINT_COUNT, WRIST_ROLL, JointLimits, Matrix, Vector
 
 SELF_MARGIN = 0.002  # [m] at most; the arm's own links pass close to each other by design
 ESCAPE_ROOM = 0.001  # [m] at which the arm has left a contact

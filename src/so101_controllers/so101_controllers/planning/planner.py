@@ -9,23 +9,22 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from so101_controllers.ik import IkSolver
+from so101_controllers.ik.solver import IkSolver
+from so101_controllers.ik.tool_target import ToolTarget
 from so101_controllers.planning.free_space import FreeSpace, escape
 from so101_controllers.planning.search import Effort, connect
-from so101_controllers.targets import Chain, Target
-from so101_controllers.tool_target import ToolTarget
-from so101_controllers.trajectories import (
+from so101_controllers.targets.basic import Chain, Target
+from so101_controllers.targets.trajectories import (
     MotionLimits,
     TrajectoryError,
     quintic,
     rounded,
     tool_line,
 )
-from so101_description.clearance import FOLDED_PAIRS, Clearance, Contact
+from so101_description.clearance.checks import FOLDED_PAIRS, Clearance, Contact
+from so101_description.clearance.scene import TABLE, Scene
 from so101_description.errors import So101Error
-from so101_description.joints import Matrix, Vector
-from so101_description.poses import as_pose, is_folded
-from so101_description.scene import TABLE, Scene
+from so101_description.robot import Matrix, Vector, as_pose, is_folded
 
 DEFAULT_MARGIN = 0.005  # [m] a few times the tool's tracking error in simulation
 MIN_MARGIN, MAX_MARGIN = 1e-4, 0.1  # [m]

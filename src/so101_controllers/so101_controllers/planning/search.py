@@ -8,7 +8,7 @@ import numpy as np
 
 from so101_controllers.planning.free_space import FreeSpace
 from so101_description.extras import import_extra
-from so101_description.joints import GRIPPER, JOINT_COUNT, JointLimits, Matrix, Vector
+from so101_description.robot import GRIPPER, JOINT_COUNT, JointLimits, Matrix, Vector
 
 _SHORTCUT_TRIES = 60
 

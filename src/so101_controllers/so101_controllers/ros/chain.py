@@ -6,9 +6,9 @@ import numpy as np
 from action_msgs.msg import GoalStatusArray
 from trajectory_msgs.msg import JointTrajectory
 
-from so101_controllers.director import JAW, Director
-from so101_controllers.references import References
-from so101_controllers.targets import Setpoint
+from so101_controllers.targets.basic import Setpoint
+from so101_controllers.targets.director import JAW, Director
+from so101_controllers.targets.references import References
 from so101_description.ros import qos
 from so101_description.ros.hardware_link import HardwareLink
 from so101_description.ros.inbox import Inbox

@@ -11,21 +11,21 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64
 
 from so101_controllers.controller import Controller
-from so101_controllers.director import Director
 from so101_controllers.laws import LAWS, law_class, tuned_gains
 from so101_controllers.ros import forecast, inputs
 from so101_controllers.ros.chain import Chained
 from so101_controllers.ros.touch import Touch
+from so101_controllers.targets.director import Director
+from so101_description.clearance.scene_file import load_scene
 from so101_description.errors import So101Error
-from so101_description.joints import GRIPPER, JOINT_COUNT
-from so101_description.reading import Reading
+from so101_description.robot import GRIPPER, JOINT_COUNT
 from so101_description.ros import qos
 from so101_description.ros.hardware_link import COMMANDS, LATENCY, HardwareLink, Settings
 from so101_description.ros.inbox import Inbox
 from so101_description.ros.messages import joint_state
 from so101_description.ros.node import So101Node
-from so101_description.scene_file import load_scene
-from so101_estimation.estimate import Estimate
+from so101_description.servo.reading import Reading
+from so101_estimation.estimator.estimate import Estimate
 
 # Each is called once with the new node, to add subscriptions, parameters or observers.
 EXTENSIONS: tuple[Callable[["ControllerNode"], object], ...] = (

@@ -7,11 +7,11 @@ import numpy as np
 from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
-from so101_controllers.laws.mppi import Mppi
-from so101_description.joints import Matrix
+from so101_controllers.laws.mppi.law import Mppi
+from so101_description.robot import Matrix
 from so101_description.ros import qos
 from so101_description.ros.messages import to_point
-from so101_estimation.estimate import Estimate
+from so101_estimation.estimator.estimate import Estimate
 
 if TYPE_CHECKING:
     from so101_controllers.ros.controller_node import ControllerNode

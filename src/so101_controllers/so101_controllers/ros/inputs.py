@@ -7,14 +7,14 @@ from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory
 
 from so101_controllers.ros.trajectories import to_waypoints
-from so101_controllers.sampled_target import SampledTarget
-from so101_controllers.streams import LONGEST_DELAY, Stream
-from so101_controllers.streams.following import Following
-from so101_controllers.waypoints import through, within_range
-from so101_description.joints import ARM, JOINT_COUNT, JOINT_NAMES, JointLimits
+from so101_controllers.targets.sampled import SampledTarget
+from so101_controllers.targets.streams import LONGEST_DELAY, Stream
+from so101_controllers.targets.streams.following import Following
+from so101_controllers.targets.waypoints import through, within_range
+from so101_description.robot import ARM, JOINT_COUNT, JOINT_NAMES, JointLimits
 from so101_description.ros import qos
 from so101_description.ros.messages import by_joint, seconds
-from so101_estimation.estimate import Estimate
+from so101_estimation.estimator.estimate import Estimate
 
 if TYPE_CHECKING:
     from so101_controllers.ros.controller_node import ControllerNode

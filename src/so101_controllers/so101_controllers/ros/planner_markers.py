@@ -7,10 +7,10 @@ from geometry_msgs.msg import Vector3
 from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import InteractiveMarker, InteractiveMarkerControl, Marker
 
-from so101_description.frames import pose_from_rpy
-from so101_description.joints import TOOL_FRAME, Matrix, Vector
+from so101_description.clearance.scene import Box, Cylinder, Scene, Sphere
+from so101_description.model.frames import pose_from_rpy
+from so101_description.robot import TOOL_FRAME, Matrix, Vector
 from so101_description.ros.messages import to_point, to_pose
-from so101_description.scene import Box, Cylinder, Scene, Sphere
 
 HANDLE = "tool"
 _KINDS = {Box: Marker.CUBE, Sphere: Marker.SPHERE, Cylinder: Marker.CYLINDER}

@@ -12,25 +12,25 @@ from std_msgs.msg import String
 from trajectory_msgs.msg import JointTrajectory
 from visualization_msgs.msg import InteractiveMarkerFeedback, MarkerArray
 
-from so101_controllers.kinematics import Kinematics
+from so101_controllers.ik.kinematics import Kinematics
 from so101_controllers.planning import DEFAULT_MARGIN, Planner
 from so101_controllers.planning.errand import Errand
 from so101_controllers.planning.planner import MAX_MARGIN, MIN_MARGIN
 from so101_controllers.ros import planner_markers as drawn
 from so101_controllers.ros.poses import PoseReader
 from so101_controllers.ros.trajectories import MOST_POINTS, to_trajectory
-from so101_controllers.targets import Target
-from so101_controllers.trajectories import MotionLimits
+from so101_controllers.targets.basic import Target
+from so101_controllers.targets.trajectories import MotionLimits
+from so101_description.clearance.scene import Scene
+from so101_description.clearance.scene_file import load_scene
 from so101_description.errors import So101Error
-from so101_description.joints import ARM, JOINT_COUNT, Vector
+from so101_description.robot import ARM, JOINT_COUNT, Vector
 from so101_description.ros import qos
 from so101_description.ros.hardware_link import READINGS, SETTINGS, STATE, Settings, Status
 from so101_description.ros.inbox import Inbox
 from so101_description.ros.messages import by_joint
 from so101_description.ros.node import So101Node
-from so101_description.scene import Scene
-from so101_description.scene_file import load_scene
-from so101_estimation.zeros import tool_point
+from so101_estimation.identification.zeros import tool_point
 
 STEP_PERIOD, DRAW_PERIOD = 0.1, 1.0  # [s]
 SILENCE = 1.0  # [s] without a whole reading, after which the arm's pose is unknown

@@ -8,11 +8,11 @@ from geometry_msgs.msg import PoseStamped
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.time import Time
 
-from so101_controllers.kinematics import Kinematics
-from so101_controllers.tool_target import ToolTarget
-from so101_description.chain import LINK_NAMES
-from so101_description.frames import pose_from_rpy, pose_from_xyzw
-from so101_description.joints import Matrix, Vector
+from so101_controllers.ik.kinematics import Kinematics
+from so101_controllers.ik.tool_target import ToolTarget
+from so101_description.model.chain import LINK_NAMES
+from so101_description.model.frames import pose_from_rpy, pose_from_xyzw
+from so101_description.robot import Matrix, Vector
 from so101_description.ros.messages import MessageError, from_pose
 from so101_description.ros.node import So101Node
 

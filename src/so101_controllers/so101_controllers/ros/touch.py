@@ -9,19 +9,19 @@ from rclpy.parameter import Parameter
 from rclpy.parameter_client import AsyncParameterClient
 from std_msgs.msg import String
 
-from so101_controllers.director import JAW
-from so101_controllers.ik import IkSolver
+from so101_controllers.ik.solver import IkSolver
+from so101_controllers.laws.touch.aiming import aim
+from so101_controllers.laws.touch.grasp import WIDEST, angle_for
+from so101_controllers.laws.touch.grip import LEAST_FORCE, Grip, GripState
 from so101_controllers.ros.poses import PoseReader
-from so101_controllers.targets import HoldTarget
-from so101_controllers.touch.aiming import aim
-from so101_controllers.touch.grasp import WIDEST, angle_for
-from so101_controllers.touch.grip import LEAST_FORCE, Grip, GripState
+from so101_controllers.targets.basic import HoldTarget
+from so101_controllers.targets.director import JAW
 from so101_description.errors import So101Error
-from so101_description.joints import GRIPPER, TOOL_FRAME
+from so101_description.robot import GRIPPER, TOOL_FRAME
 from so101_description.ros import qos
 from so101_description.ros.messages import to_stamp
-from so101_estimation.estimate import Estimate
-from so101_estimation.zeros import tool_point
+from so101_estimation.estimator.estimate import Estimate
+from so101_estimation.identification.zeros import tool_point
 
 if TYPE_CHECKING:
     from so101_controllers.ros.controller_node import ControllerNode

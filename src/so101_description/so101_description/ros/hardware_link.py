@@ -13,14 +13,14 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 
 from so101_description.errors import So101Error
-from so101_description.joints import JOINT_COUNT, JointLimits
-from so101_description.profile import Profile
-from so101_description.profile_file import from_document, to_document
-from so101_description.reading import Reading
+from so101_description.robot import JOINT_COUNT, JointLimits
 from so101_description.ros import qos
 from so101_description.ros.inbox import Inbox
 from so101_description.ros.messages import by_joint, seconds
 from so101_description.ros.node import IDLE_WAIT, So101Node
+from so101_description.servo.profile import Profile
+from so101_description.servo.profile_file import from_document, to_document
+from so101_description.servo.reading import Reading
 
 READINGS, GOALS = "hardware/readings", "hardware/goals"
 SETTINGS, STATE = "hardware/settings", "hardware/state"

@@ -6,8 +6,8 @@ from geometry_msgs.msg import Point, Pose, Quaternion
 from sensor_msgs.msg import JointState
 
 from so101_description.errors import So101Error
-from so101_description.frames import pose_from_xyzw, xyzw_of
-from so101_description.joints import JOINT_COUNT, JOINT_NAMES, Mask, Matrix, Vector
+from so101_description.model.frames import pose_from_xyzw, xyzw_of
+from so101_description.robot import JOINT_COUNT, JOINT_NAMES, Mask, Matrix, Vector
 
 _NAMES = list(JOINT_NAMES)
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
-from so101_description.joints import Matrix
+from so101_description.robot import Matrix
 from so101_estimation.camera.lens import CameraError, Intrinsics, opencv
 
 Image: TypeAlias = NDArray[np.uint8]

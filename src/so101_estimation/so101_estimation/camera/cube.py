@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import least_squares
 
-from so101_description.frames import inverse, pose_from_rpy
-from so101_description.joints import Matrix, Vector
+from so101_description.model.frames import inverse, pose_from_rpy
+from so101_description.robot import Matrix, Vector
 from so101_estimation.camera.board import Image
 from so101_estimation.camera.lens import CameraError, Intrinsics, opencv
 from so101_estimation.camera.mounted import table_point

@@ -18,8 +18,8 @@ import numpy as np
 from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 
-from so101_description.joints import ARM, Matrix, Vector
-from so101_description.model import ArmModel
+from so101_description.model.dynamics import ArmModel
+from so101_description.robot import ARM, Matrix, Vector
 from so101_estimation.camera.board import MAX_REPROJECTION_PX, Sighting
 from so101_estimation.camera.lens import CameraError, Intrinsics, opencv
 from so101_estimation.camera.mounted import Mount

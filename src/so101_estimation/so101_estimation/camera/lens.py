@@ -10,9 +10,8 @@ from numpy.typing import ArrayLike
 
 from so101_description.errors import So101Error
 from so101_description.extras import import_extra
-from so101_description.joints import Matrix, Vector
-from so101_description.saving import replacing
-from so101_description.yaml_file import read_yaml
+from so101_description.files import read_yaml, replacing
+from so101_description.robot import Matrix, Vector
 
 DISTORTION_MODELS = {4: "plumb_bob", 5: "plumb_bob", 8: "rational_polynomial"}
 MAX_FILE_BYTES = 100_000

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from so101_description.errors import So101Error
-from so101_description.frames import pose_from_xyzw, xyzw_of
-from so101_description.joints import JOINT_COUNT, TOOL_FRAME, Matrix, Vector
-from so101_description.profile import Profile
+from so101_description.model.frames import pose_from_xyzw, xyzw_of
+from so101_description.robot import JOINT_COUNT, TOOL_FRAME, Matrix, Vector
+from so101_description.servo.profile import Profile
 from so101_estimation.camera.lens import CameraError, Intrinsics, fault
 
 SECTION = "cameras"

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
-from so101_description.joints import Matrix, Vector
+from so101_description.robot import Matrix, Vector
 
 
 def pose_from(position: ArrayLike, rotation: Rotation) -> Matrix:

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 
-from so101_description.joints import ARM, TICK, Matrix
-from so101_description.model import ArmModel
+from so101_description.model.dynamics import ArmModel
+from so101_description.robot import ARM, TICK, Matrix
 from so101_estimation.camera.board import Board, Image
 from so101_estimation.camera.lens import Intrinsics, opencv
 from so101_estimation.camera.mounted import Mount

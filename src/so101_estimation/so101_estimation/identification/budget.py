@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.signal import lfilter
 
-from so101_description.equation import KICK_FILTER, torque_at
-from so101_description.joints import ARM, JOINT_COUNT, Matrix, Vector
-from so101_description.model import ArmModel
-from so101_description.profile import Profile
-from so101_description.simulation import LEAD_IN, mean_setpoints, setpoint_integral
+from so101_description.model.dynamics import ArmModel
+from so101_description.robot import ARM, JOINT_COUNT, Matrix, Vector
+from so101_description.servo.equation import KICK_FILTER, torque_at
+from so101_description.servo.profile import Profile
+from so101_description.servo.simulation import LEAD_IN, mean_setpoints, setpoint_integral
 from so101_estimation.identification.replay import goal_offset, replay, setpoint_integrals
 from so101_estimation.identification.signals import (
     Motion,

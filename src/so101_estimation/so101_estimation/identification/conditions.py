@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from so101_description.profile import LEROBOT_SETTINGS, VOLTAGE_TOLERANCE, ServoSettings
-from so101_description.profile_file import RANGES
+from so101_description.servo.profile import LEROBOT_SETTINGS, VOLTAGE_TOLERANCE, ServoSettings
+from so101_description.servo.profile_file import RANGES
 from so101_estimation.identification.screening import FitError
 from so101_estimation.logs import Log
 

@@ -6,12 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from so101_description.chain import LINK_NAMES
-from so101_description.clearance import Clearance
-from so101_description.joints import JOINT_COUNT, JointLimits, Matrix, Vector
-from so101_description.model import ArmModel
-from so101_description.poses import named_pose
-from so101_description.scene import Scene
+from so101_description.clearance.checks import Clearance
+from so101_description.clearance.scene import Scene
+from so101_description.model.chain import LINK_NAMES
+from so101_description.model.dynamics import ArmModel
+from so101_description.robot import JOINT_COUNT, JointLimits, Matrix, Vector, named_pose
 from so101_estimation.identification.screening import FitError
 
 RATE = 100.0  # [Hz] of the rows

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from so101_description import residual
-from so101_description.joints import GRIPPER, JOINT_NAMES, Mask, Vector
-from so101_description.profile import STOCK_P, Profile, ServoSettings, stock_profile
+from so101_description.robot import GRIPPER, JOINT_NAMES, Mask, Vector
+from so101_description.servo import residual
+from so101_description.servo.profile import STOCK_P, Profile, ServoSettings, stock_profile
 from so101_estimation.identification.conditions import Conditions, shared_conditions, thinned
 from so101_estimation.identification.linear_start import linear_start
 from so101_estimation.identification.outcome import profile_from

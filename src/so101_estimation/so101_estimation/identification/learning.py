@@ -7,9 +7,15 @@ import numpy as np
 from numba import njit
 
 from so101_description.errors import So101Error
-from so101_description.joints import JOINT_COUNT, TICK, Mask, Matrix, Vector
-from so101_description.profile import Profile
-from so101_description.residual import LARGEST_BOUND, SECTION, WEIGHT_COUNT, Residual, features
+from so101_description.robot import JOINT_COUNT, TICK, Mask, Matrix, Vector
+from so101_description.servo.profile import Profile
+from so101_description.servo.residual import (
+    LARGEST_BOUND,
+    SECTION,
+    WEIGHT_COUNT,
+    Residual,
+    features,
+)
 from so101_estimation.identification.replay import profile_for_log, replay, rms_by_joint
 from so101_estimation.identification.screening import free_rows
 from so101_estimation.identification.signals import differentiate

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d, minimum_filter1d
 from scipy.optimize import lsq_linear
 
-from so101_description.joints import Vector
-from so101_description.simulation import mean_setpoints
+from so101_description.robot import Vector
+from so101_description.servo.simulation import mean_setpoints
 from so101_estimation.identification.samples import Samples
 from so101_estimation.identification.unknowns import Prior, entries
 

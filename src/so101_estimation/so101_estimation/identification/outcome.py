@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from so101_description.joints import JOINT_COUNT, JOINT_NAMES, Vector
-from so101_description.profile import PARAMETER_NAMES, JointParameters, Profile
+from so101_description.robot import JOINT_COUNT, JOINT_NAMES, Vector
+from so101_description.servo.profile import PARAMETER_NAMES, JointParameters, Profile
 from so101_estimation.identification.refine import Solution
 from so101_estimation.identification.samples import GRAVITY_ZEROS
 from so101_estimation.identification.selection import WIDEST_ZERO_SIGMA, Search

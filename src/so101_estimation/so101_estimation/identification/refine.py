@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import lsq_linear
 
-from so101_description.joints import TICK, Mask, Matrix, Vector
+from so101_description.robot import TICK, Mask, Matrix, Vector
 from so101_estimation.identification.samples import Samples
 from so101_estimation.identification.unknowns import PAYLOAD, SIZE, Prior, acting_on, to_variants
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from so101_description.joints import ARM, JOINT_COUNT, TICK, Matrix, Vector
-from so101_description.model import ArmModel
-from so101_description.profile import Profile, ProfileError
-from so101_description.residual import Residual
-from so101_description.simulation import (
+from so101_description.model.dynamics import ArmModel
+from so101_description.robot import ARM, JOINT_COUNT, TICK, Matrix, Vector
+from so101_description.servo.profile import Profile, ProfileError
+from so101_description.servo.residual import Residual
+from so101_description.servo.simulation import (
     LEAD_IN,
     POSITION,
     VELOCITY,

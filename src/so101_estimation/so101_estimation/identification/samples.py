@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from so101_description.joints import JOINT_COUNT, Mask, Matrix, Vector
-from so101_description.model import ArmModel
-from so101_description.profile import ACCELERATION_UNIT
-from so101_description.simulation import GRID, LEAD_IN, setpoint_integral, simulate_joint
+from so101_description.model.dynamics import ArmModel
+from so101_description.robot import JOINT_COUNT, Mask, Matrix, Vector
+from so101_description.servo.profile import ACCELERATION_UNIT
+from so101_description.servo.simulation import GRID, LEAD_IN, setpoint_integral, simulate_joint
 from so101_estimation.identification.screening import LONGEST_HOLE, free_rows
 from so101_estimation.identification.signals import (
     Motion,

@@ -6,8 +6,7 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d
 
 from so101_description.errors import So101Error
-from so101_description.joints import ARM, JOINT_NAMES, TICK, Mask, Vector
-from so101_description.poses import is_folded
+from so101_description.robot import ARM, JOINT_NAMES, TICK, Mask, Vector, is_folded
 from so101_estimation.identification.signals import bridged, check_replayable, typical_period
 from so101_estimation.logs import Log
 

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
-from so101_description.joints import JOINT_COUNT, Mask, Vector
+from so101_description.robot import JOINT_COUNT, Mask, Vector
 from so101_estimation.identification.refine import Noise, Solution, errors_at, refine
 from so101_estimation.identification.samples import GRAVITY_ZEROS, Samples
 from so101_estimation.identification.unknowns import PAYLOAD, ZEROS, Prior, acting_on, entries

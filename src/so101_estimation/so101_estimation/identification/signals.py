@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.signal import savgol_filter
 
-from so101_description.joints import Matrix, Vector
-from so101_description.model import ArmModel
+from so101_description.model.dynamics import ArmModel
+from so101_description.robot import Matrix, Vector
 from so101_estimation.logs import Log, LogError
 
 DERIVATIVE_WINDOW = 0.07  # [s] passes the 4 to 5 Hz mode, and turns ticks into about 0.5 rad/s²

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import block_diag
 
-from so101_description.joints import JOINT_COUNT, Mask, Matrix, Vector
-from so101_description.profile import PARAMETER_NAMES, STOCK_P, TORQUE_PARAMETERS, Profile
-from so101_description.simulation import parameter_rows
+from so101_description.robot import JOINT_COUNT, Mask, Matrix, Vector
+from so101_description.servo.profile import PARAMETER_NAMES, STOCK_P, TORQUE_PARAMETERS, Profile
+from so101_description.servo.simulation import parameter_rows
 from so101_estimation.identification.samples import GRAVITY_ZEROS, Variants
 
 

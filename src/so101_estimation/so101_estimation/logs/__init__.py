@@ -1,6 +1,6 @@
 """Recordings and target files: CSV, LeRobot datasets and rosbags. See docs/files.md."""
 
-from so101_description.saving import check_writable
+from so101_description.files import check_writable
 from so101_estimation.logs.csv_log import write_log
 from so101_estimation.logs.log import Log, LogError
 from so101_estimation.logs.read import read_log, read_logs, read_path

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from so101_description.joints import GRIPPER, JOINT_NAMES, Matrix, Vector
+from so101_description.robot import GRIPPER, JOINT_NAMES, Matrix, Vector
 from so101_estimation.logs.log import MAX_DURATION, LogError
 from so101_estimation.logs.units import Units
 

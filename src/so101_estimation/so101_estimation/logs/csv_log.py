@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from so101_description.joints import JOINT_COUNT, JOINT_NAMES, JointLimits, Matrix
-from so101_description.profile import ServoSettings
-from so101_description.saving import replacing
+from so101_description.files import replacing
+from so101_description.robot import JOINT_COUNT, JOINT_NAMES, JointLimits, Matrix
+from so101_description.servo.profile import ServoSettings
 from so101_estimation.logs import checks
 from so101_estimation.logs.log import ANGLES, Log, LogError
 from so101_estimation.logs.table import Heading, Table, TableFile

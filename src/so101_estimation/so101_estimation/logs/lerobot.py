@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from so101_description.joints import JOINT_COUNT, JOINT_NAMES, JointLimits, Matrix, Vector
-from so101_description.profile import LEROBOT_SETTINGS
+from so101_description.robot import JOINT_COUNT, JOINT_NAMES, JointLimits, Matrix, Vector
+from so101_description.servo.profile import LEROBOT_SETTINGS
 from so101_estimation.logs import checks
 from so101_estimation.logs.log import Log, LogError, check_row_count
 from so101_estimation.logs.units import (

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from so101_description.errors import So101Error
-from so101_description.joints import JOINT_COUNT, JOINT_NAMES, Mask, Matrix, Vector
-from so101_description.profile import ServoSettings
+from so101_description.robot import JOINT_COUNT, JOINT_NAMES, Mask, Matrix, Vector
+from so101_description.servo.profile import ServoSettings
 
 ANGLES = ("target", "goal", "position")  # the kinds that are angles, best stand-in for a path first
 

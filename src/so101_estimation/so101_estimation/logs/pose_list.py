@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from so101_description.joints import ARM, JOINT_NAMES, Matrix
-from so101_description.saving import replacing
+from so101_description.files import replacing
+from so101_description.robot import ARM, JOINT_NAMES, Matrix
 from so101_estimation.logs import checks
 from so101_estimation.logs.csv_log import ZERO_KIND, stated_units
 from so101_estimation.logs.log import LogError

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from so101_description.joints import JOINT_COUNT, JOINT_NAMES, JointLimits, Matrix, Vector
+from so101_description.robot import JOINT_COUNT, JOINT_NAMES, JointLimits, Matrix, Vector
 from so101_estimation.logs.csv_log import read_csv
 from so101_estimation.logs.log import ANGLES, Log, LogError
 from so101_estimation.logs.units import Units, parse_units

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from so101_description.joints import JOINT_COUNT, Matrix, Vector
-from so101_description.profile import ServoSettings
-from so101_description.reading import Reading
+from so101_description.robot import JOINT_COUNT, Matrix, Vector
+from so101_description.servo.profile import ServoSettings
+from so101_description.servo.reading import Reading
 from so101_estimation.logs.log import Log, bridge_gaps
 
 KINDS = ("goal", "position", "target", "load")

@@ -9,8 +9,8 @@ import numpy as np
 from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_typestore
 
-from so101_description.joints import JOINT_COUNT, JOINT_NAMES, Matrix, Vector
-from so101_description.profile import ServoSettings
+from so101_description.robot import JOINT_COUNT, JOINT_NAMES, Matrix, Vector
+from so101_description.servo.profile import ServoSettings
 from so101_estimation.logs import checks
 from so101_estimation.logs.log import Log, LogError, bridge_gaps, check_row_count
 from so101_estimation.logs.units import Units

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TextIO
 
 import numpy as np
 
-from so101_description.joints import Matrix
+from so101_description.robot import Matrix
 from so101_estimation.logs.log import MAX_BYTES, LogError, check_row_count
 
 DELIMITERS = ",;\t|"

@@ -4,7 +4,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from so101_description.joints import ARM, GRIPPER, GRIPPER_CLOSED, TICK, JointLimits, Matrix
+from so101_description.robot import ARM, GRIPPER, GRIPPER_CLOSED, TICK, JointLimits, Matrix
 from so101_estimation.logs.log import LogError
 
 LEROBOT_TICK_DEG = 360 / 4095  # LeRobot divides a turn by 4095, not 4096

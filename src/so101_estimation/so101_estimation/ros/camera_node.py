@@ -12,15 +12,15 @@ from sensor_msgs.msg import CameraInfo
 from std_msgs.msg import Header
 from tf2_ros import Buffer, StaticTransformBroadcaster, TransformException, TransformListener
 
-from so101_description.frames import pose_from_rpy, pose_from_xyzw
-from so101_description.joints import TOOL_FRAME, Matrix
-from so101_description.profile_file import load_profile
+from so101_description.model.frames import pose_from_rpy, pose_from_xyzw
+from so101_description.robot import TOOL_FRAME, Matrix
 from so101_description.ros import qos
 from so101_description.ros.messages import MessageError, seconds, to_point, to_pose
 from so101_description.ros.node import So101Node
+from so101_description.servo.profile_file import load_profile
 from so101_estimation.camera.lens import CameraError
 from so101_estimation.camera.mounted import BASE_FRAME, Camera, Mount, cameras_in, table_point
-from so101_estimation.zeros import tool_point
+from so101_estimation.identification.zeros import tool_point
 
 TOOL_POINT_FRAME = "tool_point"
 TF_WAIT = 0.5  # [s] for the joint readings that follow an image

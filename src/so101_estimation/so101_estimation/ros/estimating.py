@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-from so101_description.reading import Reading
 from so101_description.ros.hardware_link import HardwareLink, Settings
 from so101_description.ros.node import So101Node
-from so101_estimation.estimate import Estimate
-from so101_estimation.estimator import Estimator
+from so101_description.servo.reading import Reading
+from so101_estimation.estimator.estimate import Estimate
+from so101_estimation.estimator.kalman import Estimator
 
 
 class EstimatingLink(HardwareLink):

@@ -7,7 +7,7 @@ from std_msgs.msg import Float64
 from so101_description.ros import qos
 from so101_description.ros.messages import joint_state, to_stamp
 from so101_description.ros.node import So101Node
-from so101_estimation.estimate import Estimate
+from so101_estimation.estimator.estimate import Estimate
 from so101_estimation.ros.estimating import EstimatingLink
 
 

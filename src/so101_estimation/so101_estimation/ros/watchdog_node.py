@@ -6,13 +6,13 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from sensor_msgs.msg import JointState, Range
 from std_msgs.msg import Float64, String
 
-from so101_description.joints import Vector
+from so101_description.clearance.scene_file import load_scene
+from so101_description.robot import Vector
 from so101_description.ros import hardware_link, qos
 from so101_description.ros.inbox import Inbox
 from so101_description.ros.messages import by_joint, seconds, to_stamp
 from so101_description.ros.node import So101Node
-from so101_description.scene_file import load_scene
-from so101_estimation.estimate import Estimate
+from so101_estimation.estimator.estimate import Estimate
 from so101_estimation.ros.estimating import EstimatingLink
 from so101_estimation.watchdog import Watchdog
 

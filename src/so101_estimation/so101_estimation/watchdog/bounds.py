@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from so101_description.clearance import FOLDED_PAIRS, SLACK, Clearance, Leaving
-from so101_description.joints import Vector
-from so101_description.model import ArmModel
-from so101_description.scene import TABLE, Scene
+from so101_description.clearance.checks import FOLDED_PAIRS, SLACK, Clearance, Leaving
+from so101_description.clearance.scene import TABLE, Scene
+from so101_description.model.dynamics import ArmModel
+from so101_description.robot import Vector
 from so101_estimation.watchdog.limits import WatchdogLimits
 
 

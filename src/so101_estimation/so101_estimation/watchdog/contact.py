@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from so101_description.joints import ARM, JOINT_NAMES, JointLimits, Vector
-from so101_description.poses import is_folded
-from so101_estimation.estimate import Estimate
-from so101_estimation.filter_noise import NEAR_STOP
+from so101_description.robot import ARM, JOINT_NAMES, JointLimits, Vector, is_folded
+from so101_estimation.estimator.estimate import Estimate
+from so101_estimation.estimator.noise import NEAR_STOP
 
 # [rad] of gap, torque / stiffness, by the profile's source. Each lies between the most that one
 # real arm showed in free motion and the least that it showed in contact: see docs/watchdog.md.

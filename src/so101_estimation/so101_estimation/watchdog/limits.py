@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from so101_description.errors import So101Error
-from so101_description.profile import Profile
+from so101_description.servo.profile import Profile
 from so101_estimation.watchdog.contact import CONTACT_GAP
 
 # [m] How far the model may overlap the table, and anything else. With LeRobot's zeros, real

@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from so101_description.joints import ARM, JOINT_NAMES, JointLimits, Matrix, Vector
-from so101_description.poses import is_folded
-from so101_description.profile import Profile
-from so101_description.scene import Scene
-from so101_estimation.estimate import Estimate
+from so101_description.clearance.scene import Scene
+from so101_description.robot import ARM, JOINT_NAMES, JointLimits, Matrix, Vector, is_folded
+from so101_description.servo.profile import Profile
+from so101_estimation.estimator.estimate import Estimate
 from so101_estimation.watchdog.bounds import Bounds
 from so101_estimation.watchdog.contact import ContactDetector
 from so101_estimation.watchdog.limits import WatchdogError, WatchdogLimits

@@ -8,11 +8,10 @@ from collections import deque
 
 import numpy as np
 
-from so101_description.joints import ARM, GRIPPER, Vector
-from so101_description.model import ArmModel
-from so101_description.poses import is_folded
-from so101_description.profile import Profile
-from so101_description.reading import Reading
+from so101_description.model.dynamics import ArmModel
+from so101_description.robot import ARM, GRIPPER, Vector, is_folded
+from so101_description.servo.profile import Profile
+from so101_description.servo.reading import Reading
 
 SAMPLES = 100  # four seconds of the guard's slow steps
 STILL_SPEED = 0.05  # [rad/s] under one count of the servo's speed

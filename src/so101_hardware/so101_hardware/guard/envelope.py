@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from so101_description.joints import ARM, GRIPPER, JOINT_COUNT, TICK, JointLimits, Vector
-from so101_description.model import ArmModel
-from so101_description.profile import HIGH_VOLTAGE, STOCK_P, Profile
-from so101_description.reading import Reading
+from so101_description.model.dynamics import ArmModel
+from so101_description.robot import ARM, GRIPPER, JOINT_COUNT, TICK, JointLimits, Vector
+from so101_description.servo.profile import HIGH_VOLTAGE, STOCK_P, Profile
+from so101_description.servo.reading import Reading
+from so101_hardware.feetech.registers import DUTY_PER_TICK, FULL_DUTY
 from so101_hardware.guard.carrying import Carrying
 from so101_hardware.guard.limits import GuardLimits
-from so101_hardware.registers import DUTY_PER_TICK, FULL_DUTY
 
 FULL_DUTY_GAP = FULL_DUTY / DUTY_PER_TICK * TICK  # [rad] at P = 1
 RATED_TORQUES = (1.9, 2.9)  # [N m] at stall, of the 7.4 V and 12 V servos

@@ -5,13 +5,13 @@ from collections.abc import Hashable, Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
-from so101_description.joints import GRIPPER, JOINT_NAMES
-from so101_description.reading import Reading
+from so101_description.robot import GRIPPER, JOINT_NAMES
+from so101_description.servo.reading import Reading
+from so101_hardware.feetech.protocol import Alarm
 from so101_hardware.guard.carrying import STILL_SPEED
 from so101_hardware.guard.envelope import Envelope
 from so101_hardware.guard.limits import WARM_MARGIN_C, GuardLimits
-from so101_hardware.protocol import Alarm
-from so101_hardware.survey import alarm_text
+from so101_hardware.setup.survey import alarm_text
 
 NOISY_TIME = 0.25  # [s] voltage and temperature readings spike while a motor runs
 ALARM_TIME = 0.03  # [s] two looks

@@ -2,8 +2,8 @@
 
 import math
 
-from so101_description.joints import GRIPPER
-from so101_description.reading import Reading
+from so101_description.robot import GRIPPER
+from so101_description.servo.reading import Reading
 from so101_hardware.guard.carrying import STILL_SPEED
 
 BELOW_OVERLOAD = 0.8  # of the servo's overload threshold: the most effort that can be asked for

@@ -6,13 +6,21 @@ from enum import StrEnum
 
 import numpy as np
 
-from so101_description.clearance import Clearance, Contact
-from so101_description.joints import GRIPPER, JOINT_COUNT, JOINT_NAMES, JointLimits, Mask, Vector
-from so101_description.model import ArmModel
-from so101_description.poses import is_folded, named_pose
-from so101_description.profile import Profile
-from so101_description.reading import Reading
-from so101_description.scene import Scene
+from so101_description.clearance.checks import Clearance, Contact
+from so101_description.clearance.scene import Scene
+from so101_description.model.dynamics import ArmModel
+from so101_description.robot import (
+    GRIPPER,
+    JOINT_COUNT,
+    JOINT_NAMES,
+    JointLimits,
+    Mask,
+    Vector,
+    is_folded,
+    named_pose,
+)
+from so101_description.servo.profile import Profile
+from so101_description.servo.reading import Reading
 from so101_hardware.guard.carrying import Carrying
 from so101_hardware.guard.envelope import JUMP, Envelope, clip
 from so101_hardware.guard.health import Health, Severity

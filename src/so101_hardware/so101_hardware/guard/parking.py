@@ -6,10 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from so101_description.clearance import Clearance, Contact
-from so101_description.joints import ARM, JOINT_NAMES, Vector
-from so101_description.poses import is_folded, named_pose
-from so101_description.reading import Reading
+from so101_description.clearance.checks import Clearance, Contact
+from so101_description.robot import ARM, JOINT_NAMES, Vector, is_folded, named_pose
+from so101_description.servo.reading import Reading
 from so101_hardware.guard.carrying import Carrying
 
 SPEED = 0.8  # [rad/s] of the fastest joint; the arm's own stays under 1

@@ -5,13 +5,13 @@ from collections import deque
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 
-from so101_description.joints import JOINT_NAMES
-from so101_description.reading import Reading
+from so101_description.robot import JOINT_NAMES
 from so101_description.ros.messages import to_stamp
+from so101_description.servo.reading import Reading
 from so101_hardware.arm import Arm
 from so101_hardware.guard import State
 from so101_hardware.guard.health import WARM_MARGIN_C
-from so101_hardware.survey import alarm_text
+from so101_hardware.setup.survey import alarm_text
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 RECENT = 500  # cycles over which overruns and latency are judged

@@ -12,22 +12,22 @@ from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, String
 
+from so101_description.clearance.scene_file import load_scene
 from so101_description.errors import So101Error
-from so101_description.joints import Vector
-from so101_description.profile import ServoSettings
-from so101_description.profile_file import load_profile
+from so101_description.robot import Vector
 from so101_description.ros import hardware_link as link
 from so101_description.ros import qos
 from so101_description.ros.inbox import Inbox
 from so101_description.ros.messages import by_joint, joint_state, seconds
 from so101_description.ros.node import So101Node
-from so101_description.scene_file import load_scene
+from so101_description.servo.profile import ServoSettings
+from so101_description.servo.profile_file import load_profile
 from so101_hardware.arm import Arm
-from so101_hardware.calibration import load_calibration
+from so101_hardware.feetech.serial_port import SerialPort
 from so101_hardware.guard import GuardLimits, State
 from so101_hardware.ros.diagnostics import SAME_STAMP, Diagnostics
 from so101_hardware.ros.services import Services
-from so101_hardware.serial_port import SerialPort
+from so101_hardware.setup.calibration import load_calibration
 
 ANSWER_SHARE = 0.6  # of a period: how long after a reading its goal comes before all other work
 CLOCK_STEP = 0.1  # [s] ROS time has been set, as on a Raspberry Pi that finds its time server

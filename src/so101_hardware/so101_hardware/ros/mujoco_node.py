@@ -10,17 +10,16 @@ from pathlib import Path
 import numpy as np
 from sensor_msgs.msg import JointState
 
+from so101_description.clearance.scene_file import load_scene
 from so101_description.errors import So101Error
-from so101_description.joints import Vector
-from so101_description.poses import NAMED_POSES, named_pose
-from so101_description.profile_file import load_profile
+from so101_description.robot import NAMED_POSES, Vector, named_pose
 from so101_description.ros import qos
 from so101_description.ros.messages import joint_state
 from so101_description.ros.node import IDLE_WAIT, So101Node
-from so101_description.scene_file import load_scene
+from so101_description.servo.profile_file import load_profile
 from so101_hardware import virtual
-from so101_hardware.calibration import load_calibration
-from so101_hardware.serial_port import users_of
+from so101_hardware.feetech.serial_port import users_of
+from so101_hardware.setup.calibration import load_calibration
 from so101_hardware.virtual.watching import show
 
 WAVE_SIZE = np.array([0.5, 0.2, 0.2, 0.3, 0.6, 0.15])  # [rad] of a virtual leader's joints

@@ -11,12 +11,19 @@ import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
-from so101_description.joints import JOINT_COUNT, JOINT_NAMES, TICK, WRIST_ROLL, JointLimits, Vector
-from so101_description.poses import named_pose
-from so101_description.profile import Profile, ServoSettings
-from so101_description.scene import TABLE
-from so101_hardware import registers as reg
-from so101_hardware.calibration import MAX_SPAN, Calibration, default_calibration
+from so101_description.clearance.scene import TABLE
+from so101_description.robot import (
+    JOINT_COUNT,
+    JOINT_NAMES,
+    TICK,
+    WRIST_ROLL,
+    JointLimits,
+    Vector,
+    named_pose,
+)
+from so101_description.servo.profile import Profile, ServoSettings
+from so101_hardware.feetech import registers as reg
+from so101_hardware.setup.calibration import MAX_SPAN, Calibration, default_calibration
 from so101_hardware.virtual.bus import Traced, VirtualBus
 from so101_hardware.virtual.faults import Faults, SimulationError, require_within
 from so101_hardware.virtual.firmware import Firmware

@@ -7,8 +7,8 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from so101_description.profile import Profile
-from so101_hardware.calibration import Calibration
+from so101_description.servo.profile import Profile
+from so101_hardware.setup.calibration import Calibration
 from so101_hardware.virtual.arm import VirtualArm
 from so101_hardware.virtual.faults import SimulationError
 from so101_hardware.virtual.hands import JointHand

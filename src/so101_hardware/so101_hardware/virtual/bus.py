@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import NamedTuple
 
-from so101_hardware import registers as reg
-from so101_hardware.protocol import (
+from so101_hardware.feetech import registers as reg
+from so101_hardware.feetech.protocol import (
     BROADCAST_ID,
     HEADER,
     OVERHEAD,

@@ -6,9 +6,8 @@ from pathlib import Path
 import mujoco
 import numpy as np
 
-from so101_description.joints import JOINT_NAMES, TOOL_FRAME
-from so101_description.poses import NAMED_POSES
-from so101_description.profile import PARAMETER_NAMES, Profile
+from so101_description.robot import JOINT_NAMES, NAMED_POSES, TOOL_FRAME
+from so101_description.servo.profile import PARAMETER_NAMES, Profile
 from so101_hardware.virtual.mjcf import build_spec
 from so101_hardware.virtual.world import Mechanics, World
 

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from so101_hardware import registers as reg
-from so101_hardware.protocol import BAUD_RATES
-from so101_hardware.registers import Register
+from so101_hardware.feetech import registers as reg
+from so101_hardware.feetech.protocol import BAUD_RATES
+from so101_hardware.feetech.registers import Register
 
 # Feetech's memory table V3.6, and two new servos as reported in commanderfun/STS3215.
 FACTORY_VALUES = {

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from so101_description.joints import Vector
+from so101_description.robot import Vector
 from so101_hardware.virtual.motor import STEP
 from so101_hardware.virtual.plant import Plant
 

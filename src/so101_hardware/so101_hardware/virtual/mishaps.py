@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from so101_hardware import registers as reg
+from so101_hardware.feetech import registers as reg
 from so101_hardware.virtual.arm import VirtualArm, joint_index
 from so101_hardware.virtual.faults import SimulationError, require_within
 from so101_hardware.virtual.hands import Push

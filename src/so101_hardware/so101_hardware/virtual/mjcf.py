@@ -8,10 +8,10 @@ import mujoco
 import numpy as np
 from transforms3d.euler import euler2quat
 
-from so101_description.clearance import FOLDED_PAIRS
-from so101_description.joints import ARM, JOINT_NAMES, TOOL_FRAME
-from so101_description.scene import TABLE, Box, Cylinder, Shape
-from so101_description.urdf import robot_urdf
+from so101_description.clearance.checks import FOLDED_PAIRS
+from so101_description.clearance.scene import TABLE, Box, Cylinder, Shape
+from so101_description.model.urdf import robot_urdf
+from so101_description.robot import ARM, JOINT_NAMES, TOOL_FRAME
 from so101_hardware.virtual.motor import STEP
 from so101_hardware.virtual.world import Cube, Mechanics, World
 

@@ -15,11 +15,11 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from so101_description.equation import band, friction_magnitude, kicked, ramp_step
-from so101_description.joints import TICK, Vector
-from so101_description.profile import ACCELERATION_UNIT, PARAMETER_NAMES, RAMP_TOP_SPEED
-from so101_hardware import registers as reg
-from so101_hardware.protocol import Alarm
+from so101_description.robot import TICK, Vector
+from so101_description.servo.equation import band, friction_magnitude, kicked, ramp_step
+from so101_description.servo.profile import ACCELERATION_UNIT, PARAMETER_NAMES, RAMP_TOP_SPEED
+from so101_hardware.feetech import registers as reg
+from so101_hardware.feetech.protocol import Alarm
 
 STEP = 0.002  # [s] of physics
 QUEUE = 256  # goals that can be waiting out the dead time

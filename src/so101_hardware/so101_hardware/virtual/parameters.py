@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from so101_description.joints import JOINT_COUNT, Vector
-from so101_description.profile import JointParameters, Profile
+from so101_description.robot import JOINT_COUNT, Vector
+from so101_description.servo.profile import JointParameters, Profile
 
 # The reference simulation at P = 16.
 STIFFNESS, DAMPING, FRICTION, INERTIA, TORQUE_LIMIT = 13.64, 1.058, 0.196, 0.028, 5.107

@@ -8,9 +8,9 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from so101_description.joints import JOINT_COUNT, JOINT_NAMES, TOOL_FRAME, Matrix, Vector
-from so101_description.profile import PARAMETER_NAMES, Profile
-from so101_hardware import registers as reg
+from so101_description.robot import JOINT_COUNT, JOINT_NAMES, TOOL_FRAME, Matrix, Vector
+from so101_description.servo.profile import PARAMETER_NAMES, Profile
+from so101_hardware.feetech import registers as reg
 from so101_hardware.virtual.faults import SimulationError
 from so101_hardware.virtual.mjcf import GEAR, PLAY, TWIST, build_spec
 from so101_hardware.virtual.motor import MOTOR, STEP, queue_goal, sample_motors, step_motors

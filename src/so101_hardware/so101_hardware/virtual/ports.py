@@ -15,7 +15,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Self
 
-from so101_hardware.protocol import BAUD_RATES
+from so101_hardware.feetech.protocol import BAUD_RATES
 from so101_hardware.virtual.arm import VirtualArm
 
 IDLE_PERIOD = 0.005  # [s] between physics updates while the wire is quiet

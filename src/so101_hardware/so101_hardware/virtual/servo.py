@@ -4,10 +4,10 @@ import math
 from collections import Counter
 from collections.abc import Mapping
 
-from so101_description.joints import TICK
-from so101_description.profile import HIGH_VOLTAGE
-from so101_hardware import registers as reg
-from so101_hardware.registers import Register
+from so101_description.robot import TICK
+from so101_description.servo.profile import HIGH_VOLTAGE
+from so101_hardware.feetech import registers as reg
+from so101_hardware.feetech.registers import Register
 from so101_hardware.virtual.firmware import Firmware
 from so101_hardware.virtual.motor import DUTY_MODE, FIRMWARE_FACTS, SPEED_MODE, queue_goal
 from so101_hardware.virtual.plant import Plant

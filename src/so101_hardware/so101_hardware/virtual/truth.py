@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from so101_description.joints import Mask, Matrix, Vector
+from so101_description.robot import Mask, Matrix, Vector
 
 
 class Contact(NamedTuple):

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable
 from typing import TextIO
 
-from so101_description.joints import JOINT_NAMES
+from so101_description.robot import JOINT_NAMES
 from so101_hardware.virtual.arm import VirtualArm
 
 TRUTH_PERIOD = 0.005  # [s]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from so101_description.scene import Shape, Triple
+from so101_description.clearance.scene import Shape, Triple
 from so101_hardware.virtual.faults import SimulationError, require_within
 
 HARD_TABLE = 20_000.0  # [N/m] a hard top as felt through printed fingers; chosen, not measured

@@ -1,0 +1,10 @@
+cmake_minimum_required(VERSION 3.20)
+project(so101 NONE)
+
+find_package(ament_cmake REQUIRED)
+find_package(so101_description REQUIRED)
+
+so101_install_python()
+so101_install_script(so101 so101.cli.app bin)
+
+ament_package()

@@ -1,0 +1,28 @@
+<?xml version="1.0"?>
+<?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
+<package format="3">
+  <name>so101</name>
+  <version>0.1.0</version>
+  <description>The so101 command and the Python interface to the SO-101</description>
+  <maintainer email="maintainers@example.org">The so101-stack maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <buildtool_depend>ament_cmake</buildtool_depend>
+  <buildtool_depend>ament_cmake_python</buildtool_depend>
+
+  <depend>so101_description</depend>
+
+  <exec_depend>python3-matplotlib</exec_depend>
+  <exec_depend>python3-rich</exec_depend>
+  <exec_depend>python3-typer</exec_depend>
+  <exec_depend>so101_controllers</exec_depend>
+  <exec_depend>so101_estimation</exec_depend>
+  <exec_depend>so101_hardware</exec_depend>
+
+  <test_depend>python3-hypothesis</test_depend>
+  <test_depend>python3-pytest</test_depend>
+
+  <export>
+    <build_type>ament_cmake</build_type>
+  </export>
+</package>

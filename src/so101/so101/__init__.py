@@ -1,0 +1,1 @@
+"""Control the SO-101 arm from Python."""

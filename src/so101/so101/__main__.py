@@ -1,0 +1,6 @@
+"""`python -m so101` is the `so101` command."""
+
+from so101.cli.app import main
+
+if __name__ == "__main__":
+    main()

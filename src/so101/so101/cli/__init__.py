@@ -1,0 +1,1 @@
+"""The command line, which parses, calls and shows."""

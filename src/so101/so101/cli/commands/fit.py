@@ -1,0 +1,52 @@
+"""`so101 fit`: a profile from recordings."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from so101.cli import options, recordings
+from so101.reports.fit_summary import earlier_profile, fit_result, fit_text, save_fit
+from so101.session.output import emit, progress
+from so101_estimation.identification.conditions import Conditions
+from so101_estimation.identification.fit import fit_profile
+
+
+def command(
+    logs: recordings.LogsArgument,
+    out: Annotated[Path, typer.Option(help="Write the profile here.")],
+    profile: Annotated[
+        Path | None,
+        typer.Option(help="Keep this profile's zero corrections and sections. Absent: --out's."),
+    ] = None,
+    calibration: options.CalibrationOption = None,
+    episode: recordings.EpisodeOption = None,
+    units: recordings.UnitsOption = None,
+    namespace: recordings.NamespaceOption = None,
+    p: Annotated[int | None, typer.Option("--p", help="The servos' P gain, if not logged.")] = None,
+    voltage: Annotated[float | None, typer.Option(help="The supply [V], if not logged.")] = None,
+    acceleration: recordings.AccelerationOption = None,
+    payload: recordings.PayloadOption = None,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Fit the joint equation to recordings of one arm."""
+    given = Conditions(p, acceleration, voltage, payload)
+    recordings.check_output(out, recordings.files_in(logs))
+    base = earlier_profile(profile, out)
+    read = recordings.read_all(logs, episode, units, calibration, namespace)
+    with progress(f"Fitting {sum(log.duration for log in read):.0f} s of motion") as advance:
+        fit = fit_profile(read, base, given, advance)
+    save_fit(out, fit)
+    ramps = {log.name: ramp for log, ramp in zip(read, fit.ramps, strict=True)}
+    lines = [
+        f"Ramp {ramp or 'off'} in {_some([name for name in ramps if ramps[name] == ramp])}."
+        for ramp in sorted({ramp for ramp in fit.ramps if ramp is not None})
+    ]
+    if not lines and acceleration is None:
+        lines = ["The motion is too gentle to show the firmware ramp."]
+    result = {"profile": str(out), **fit_result(fit), "ramps": ramps}
+    emit(result, "\n".join([fit_text(fit), *lines]), as_json)
+
+
+def _some(names: list[str]) -> str:
+    return "; ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")

@@ -1,0 +1,93 @@
+"""`so101 monitor`: a live table of the six servos. It writes nothing."""
+
+import math
+from contextlib import closing, suppress
+from typing import Annotated, Any
+
+import typer
+
+from so101.cli import options
+from so101.cli.tooling import LeaderOption, live_table, table
+from so101.session.opening import open_port
+from so101.session.output import console, emit, say
+from so101_description.errors import So101Error
+from so101_description.robot import JOINT_NAMES
+from so101_description.servo.reading import Reading
+from so101_hardware.cycle import Cycle
+from so101_hardware.feetech.bus import Bus
+from so101_hardware.setup.calibration import Calibration, load_calibration
+from so101_hardware.setup.survey import DEFAULT_IDS, Survey, alarm_names
+
+PERIOD = 0.1  # [s]
+HEADER = ("joint", "angle °", "range °", "tick", "°/s", "load %", "V", "°C", "alarms")
+
+
+def command(
+    duration: Annotated[
+        float | None,
+        typer.Option(help="Seconds to watch. Absent: until Ctrl-C in a terminal, else one look."),
+    ] = None,
+    port: options.PortOption = None,
+    calibration: options.CalibrationOption = None,
+    leader: LeaderOption = False,
+    yes: options.YesOption = False,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Show each joint's angle, load, voltage, temperature and alarms."""
+    if duration is None:
+        duration = math.inf if port and console.is_terminal and not as_json else 0.0
+    if not duration >= 0.0:
+        raise So101Error(f"--duration is {duration:g}; give a number of seconds from 0 up")
+    role = "leader" if leader else "follower"
+    file = load_calibration(calibration, role) if calibration else None
+    with closing(open_port(port, file, None)) as line:
+        survey = Survey(Bus(line), file.id.tolist() if file else DEFAULT_IDS)
+        if file and (problem := survey.calibration_problem(file)):
+            say(f"warning: {problem}. The angles below are by the servos' own calibration.")
+            file = None
+        used = file or survey.raw_calibration()
+        cycle = Cycle(line, used)
+        end, reading = line.now() + duration, cycle.read_all()
+        with live_table() as show, suppress(KeyboardInterrupt):
+            while True:
+                show(table(HEADER, map(_row, _joints(reading, used).items())))
+                if line.now() + PERIOD > end:
+                    break
+                line.sleep_until(line.now() + PERIOD)
+                reading = cycle.read()
+    if as_json:
+        emit({"joints": _joints(reading, used)}, "", as_json)
+
+
+def _joints(reading: Reading, calibration: Calibration) -> dict[str, dict[str, Any]]:
+    columns = {
+        "position": reading.position,
+        "lower": calibration.limits.lower,
+        "upper": calibration.limits.upper,
+        "tick": calibration.to_ticks(reading.position),
+        "velocity": reading.velocity,
+        "load": reading.load,
+        "voltage": reading.voltage,
+        "temperature_c": reading.temperature_c,
+        "answers": reading.fresh,
+    }
+    return {
+        name: {key: column[joint] for key, column in columns.items()}
+        | {"alarms": alarm_names(int(reading.alarms[joint]))}
+        for joint, name in enumerate(JOINT_NAMES)
+    }
+
+
+def _row(entry: tuple[str, dict[str, Any]]) -> list[str]:
+    name, joint = entry
+    return [
+        name,
+        f"{math.degrees(joint['position']):.1f}",
+        f"{math.degrees(joint['lower']):.0f}..{math.degrees(joint['upper']):.0f}",
+        f"{joint['tick']}",
+        f"{math.degrees(joint['velocity']):.0f}",
+        f"{100 * joint['load']:.0f}",
+        f"{joint['voltage']:.1f}",
+        f"{joint['temperature_c']:.0f}",
+        (joint["alarms"] or "-") if joint["answers"] else "no reply",
+    ]

@@ -1,0 +1,68 @@
+"""`so101 setup-motors`: give each new servo its id."""
+
+from collections.abc import Callable
+from contextlib import closing
+from typing import Annotated
+
+import typer
+
+from so101.cli import options
+from so101.cli.tooling import ask
+from so101.session.output import emit, say
+from so101_description.errors import So101Error
+from so101_description.robot import JOINT_NAMES
+from so101_hardware.feetech import registers
+from so101_hardware.feetech.bus import Bus
+from so101_hardware.feetech.port import Port
+from so101_hardware.feetech.serial_port import SerialPort
+from so101_hardware.setup.commissioning import assign_id, find_lone_servo
+
+
+def command(
+    joint: Annotated[
+        str | None, typer.Option(help="Set up this joint's servo alone, as after a repair.")
+    ] = None,
+    port: options.PortOption = None,
+    yes: options.YesOption = False,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Store ids 1 to 6 and 1 Mbaud in the servos, connected to the board one at a time."""
+    if joint is not None and joint not in JOINT_NAMES:
+        raise So101Error(f"there is no joint {joint!r}; choose from {', '.join(JOINT_NAMES)}")
+    if port and yes and joint is None:
+        raise So101Error("the cable must move between servos, so --yes needs a --joint")
+
+    def prompt(name: str) -> None:
+        if not yes:
+            ask(f"Connect the board to the servo of {name}, and to no other. Then press Enter.")
+
+    line, connect = (SerialPort(port), prompt) if port else _new_virtual_servos()
+    done: dict[str, int] = {}
+    with closing(line):
+        bus = Bus(line)
+        for name in [joint] if joint else reversed(JOINT_NAMES):
+            connect(name)
+            old_id, baud_rate = find_lone_servo(bus)
+            # Ids from an earlier set-up, in another order, look the same; hence only a question.
+            if done and old_id == min(done.values()):
+                question = f"This servo has id {old_id}, like the last. Is it another one? [y/N]"
+                if ask(question) not in ("y", "yes"):
+                    raise So101Error(f"{name} was not set up; move the cable, and use --joint")
+            done[name] = JOINT_NAMES.index(name) + 1
+            assign_id(bus, old_id, done[name])
+            say(f"{name}: id {old_id} at {baud_rate} baud is now id {done[name]}")
+    emit({"ids": done}, "Chain the servos together, then run `so101 calibrate`.", as_json)
+
+
+def _new_virtual_servos() -> tuple[Port, Callable[[str], None]]:
+    from so101_hardware.virtual import LockStepPort, VirtualArm
+
+    arm = VirtualArm(calibrated=False)
+    for servo in arm.servos:
+        servo.store({registers.ID: 1})
+
+    def connect(wanted: str) -> None:
+        for name in JOINT_NAMES:
+            arm.silence(name, name != wanted)
+
+    return LockStepPort(arm), connect

@@ -1,0 +1,228 @@
+"""`so101 sim`: serve the virtual arm in real time on a pseudo-terminal."""
+
+import gc
+import math
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import numpy as np
+import typer
+
+from so101.cli.options import CalibrationOption, JsonOption
+from so101.session.output import emit, say
+from so101_description.errors import So101Error
+from so101_description.files import check_writable
+from so101_description.robot import ARM, JOINT_COUNT
+
+if TYPE_CHECKING:
+    from so101_hardware.virtual import VirtualArm, World
+
+
+def _arm(text: str, *names: str) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel="Arm")
+
+
+def _scene(text: str, *names: str) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel="Scene")
+
+
+def _fault(text: str, *names: str) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel="Faults")
+
+
+def command(
+    calibration: CalibrationOption = None,
+    profile: Annotated[Path | None, _arm("The arm's true parameters.")] = None,
+    arm: Annotated[
+        str, _arm("nominal, worn, stiff, weak, hot, loaded, flexible, or random (by --seed).")
+    ] = "nominal",
+    seed: Annotated[int, typer.Option(min=0, help="Seed of all that is random.")] = 0,
+    start: Annotated[str | None, _arm("A named pose. Absent: folded.")] = None,
+    payload: Annotated[float | None, _arm("Kilograms carried at the tool.")] = None,
+    backlash_deg: Annotated[float | None, _arm("Play between each encoder and its link.")] = None,
+    gear_play_deg: Annotated[float, _arm("Play between each rotor and its encoder.")] = 0.0,
+    flex_hz: Annotated[float | None, _arm("Frequency of the mount's flexible mode.")] = None,
+    zero_error_deg: Annotated[float, _arm("Give the zeros random errors up to this.")] = 0.0,
+    uncalibrated: Annotated[bool, _arm("Leave the factory's offsets.", "--uncalibrated")] = False,
+    leader: Annotated[Path | None, _arm("Be a leader that a hand moves along this CSV.")] = None,
+    scene: Annotated[Path | None, _scene("A scene file: a table and obstacles.")] = None,
+    table: Annotated[float | None, _scene("Height of a table in metres. Absent: none.")] = None,
+    table_stiffness: Annotated[float | None, _scene("In N/m. Absent: a hard table.")] = None,
+    cube: Annotated[list[str] | None, _scene("X,Y in metres of a 50 g cube. Repeatable.")] = None,
+    self_contact: Annotated[bool, _scene("Let the links collide.", "--self-contact")] = False,
+    lost: Annotated[float, _fault("Chance, 0 to 1, that a reply is lost.")] = 0.0,
+    corrupt: Annotated[float, _fault("Chance that a reply is damaged.")] = 0.0,
+    late: Annotated[float, _fault("Chance that a reply comes 20 ms late.")] = 0.0,
+    usb_latency_ms: Annotated[float, _fault("Delay of every answer; FTDI's is 16.")] = 0.0,
+    voltage: Annotated[float | None, _fault("Supply, if not the servos' own.")] = None,
+    heating: Annotated[bool, _fault("Let current warm the servos.", "--heating")] = False,
+    fault: Annotated[
+        list[str] | None,
+        _fault(
+            "silent:JOINT, reboot, brown-out=SECONDS, unplug, voltage=VOLTS, heat=CELSIUS, "
+            "overload:JOINT, obstacle:JOINT=RADIANS, firmware:JOINT=MINOR or "
+            "push=FX,FY,FZ,SECONDS. Append @SECONDS to time it from torque-on. Repeatable."
+        ),
+    ] = None,
+    truth: Annotated[Path | None, typer.Option(help="Write the true state to this CSV.")] = None,
+    link: Annotated[Path | None, typer.Option(help="Also name the port by this symlink.")] = None,
+    duration: Annotated[float | None, typer.Option(help="Stop after so many seconds.")] = None,
+    viewer: Annotated[bool, typer.Option("--viewer", help="Show the arm in a window.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Serve the virtual arm in real time, and print its port."""
+    from so101_description.servo.profile_file import load_profile
+    from so101_hardware import virtual
+    from so101_hardware.setup.calibration import load_calibration
+    from so101_hardware.virtual.arms import FLEXIBLE
+    from so101_hardware.virtual.faults import require_within
+    from so101_hardware.virtual.mishaps import schedule_fault
+
+    with _stop_signals() as stop:
+        require_within("--zero-error-deg", zero_error_deg, 0.0, 20.0)
+        require_within("--duration", duration or 0.0, 0.0, math.inf, "s")
+        if arm == "random" and profile:
+            raise So101Error("--arm random and --profile both set the parameters; give only one")
+        if leader and (start or arm not in ("nominal", "random")):
+            raise So101Error(
+                "--leader sets the arm and its first pose; leave out --arm and --start"
+            )
+        true = virtual.random_profile(seed) if arm == "random" else virtual.default_profile()
+        true = load_profile(profile) if profile else true
+        errors = np.zeros(JOINT_COUNT)
+        errors[ARM] = np.random.default_rng(seed).uniform(-1, 1, JOINT_COUNT)[ARM] * zero_error_deg
+        true = replace(true, zero_correction=true.zero_correction + np.radians(errors))
+        mechanics = FLEXIBLE if arm == "flexible" else virtual.Mechanics()
+        mechanics = replace(mechanics, gear_play=math.radians(gear_play_deg))
+        if backlash_deg is not None:
+            mechanics = replace(mechanics, backlash=math.radians(backlash_deg))
+        if flex_hz is not None:
+            mechanics = replace(mechanics, flex_frequency=flex_hz)
+        role = "leader" if leader else "follower"
+        options: dict[str, Any] = {
+            "calibration": load_calibration(calibration, role) if calibration else None,
+            "profile": true,
+            "mechanics": mechanics,
+            "world": _world(scene, table, table_stiffness, cube or [], self_contact),
+            "faults": virtual.Faults(lost, corrupt, late, usb_latency=usb_latency_ms / 1000),
+            "voltage": voltage,
+            "heating": heating,
+            "calibrated": not uncalibrated,
+            "seed": seed,
+        }
+        if leader:
+            robot = _leader(leader, options)
+        else:
+            robot = virtual.named_arm("nominal" if arm == "random" else arm, start=start, **options)
+        if payload is not None:
+            robot.set_payload(payload)
+        for text in fault or []:
+            schedule_fault(robot, text)
+        _serve(robot, stop, truth, link, duration, viewer, as_json)
+
+
+def _world(
+    file: Path | None, table: float | None, stiffness: float | None, cubes: list[str], touch: bool
+) -> "World":
+    from so101_description.clearance.scene_file import load_scene
+    from so101_hardware.virtual import Cube, World
+
+    scene = load_scene(file) if file else None
+    if scene and scene.held:
+        say("The scene's held object is left out; --payload gives the arm its weight.")
+    if table is None and scene:
+        table = scene.table_height
+    if table is None and (cubes or stiffness is not None):
+        table = 0.0
+    placed = []
+    for number, text in enumerate(cubes, 1):
+        try:
+            x, y = map(float, text.split(","))
+        except ValueError:
+            raise So101Error(f"--cube is {text!r}; give X,Y in metres, such as 0.25,0.05") from None
+        placed.append(Cube((x, y), name="cube" if number == 1 else f"cube{number}"))
+    obstacles = scene.obstacles if scene else ()
+    world = World(table, obstacles=obstacles, cubes=tuple(placed), self_contact=touch)
+    return world if stiffness is None else replace(world, table_stiffness=stiffness)
+
+
+def _leader(file: Path, options: dict[str, Any]) -> "VirtualArm":
+    """A leader whose hand follows a path there and back, for ever."""
+    from scipy.interpolate import make_interp_spline
+
+    from so101_description.robot import named_pose
+    from so101_estimation.logs import read_path
+    from so101_hardware.virtual import virtual_leader
+
+    times, positions = read_path(file)
+    line = make_interp_spline(
+        times, np.where(np.isnan(positions), named_pose("rest"), positions), 1
+    )
+    end = times[-1]
+    return virtual_leader(lambda now: line(end - abs(now % (2 * end) - end)), **options)
+
+
+@contextmanager
+def _stop_signals() -> Iterator[threading.Event]:
+    stop = threading.Event()
+    numbers = (signal.SIGINT, signal.SIGTERM)
+    # A handler that set the event itself could deadlock with the wait that it interrupts.
+    before = [
+        signal.signal(n, lambda *_: threading.Thread(target=stop.set).start()) for n in numbers
+    ]
+    try:
+        yield stop
+    finally:
+        for number, handler in zip(numbers, before, strict=True):
+            signal.signal(number, handler)
+
+
+def _serve(
+    arm: "VirtualArm",
+    stop: threading.Event,
+    truth: Path | None,
+    link: Path | None,
+    duration: float | None,
+    viewer: bool,
+    as_json: bool,
+) -> None:
+    from so101_hardware.virtual import PtyServer
+    from so101_hardware.virtual.watching import record_truth, show
+
+    if viewer and sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ):
+        raise So101Error("--viewer needs a display, and there is none; leave it out")
+    if truth:
+        check_writable(truth)
+    gc.freeze()  # a full collection would make replies late
+    with ExitStack() as stack:
+        stack.callback(gc.unfreeze)
+        files = stack.enter_context(ExitStack())  # closed after the server has stopped writing
+        server = stack.enter_context(PtyServer(arm, on_error=stop.set))
+        if link:
+            if link.exists() and link.resolve() != Path(server.path):
+                raise So101Error(f"--link {link} exists already; choose another name")
+            link.unlink(missing_ok=True)  # left by a simulator that was killed
+            link.symlink_to(server.path)
+            stack.callback(link.unlink, missing_ok=True)
+        started_at = time.time() - (time.monotonic() - server.epoch)
+        if truth:
+            file = files.enter_context(truth.open("w", buffering=1, encoding="utf-8"))
+            with arm.lock:
+                record_truth(arm, file, started_at)
+        if duration is not None:
+            arm.at(duration, stop.set)
+        result = {"port": server.path, "started_at": started_at, "pid": os.getpid()}
+        emit(result, server.path, as_json)
+        say(f"The virtual arm is limp and listening: use --port {server.path}. Ctrl-C ends it.")
+        if viewer:
+            show(arm, stop)
+        else:
+            stop.wait()

@@ -1,0 +1,53 @@
+"""What the first-day commands share: a question, a wait for Enter, and a table kept up to date."""
+
+import select
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Annotated
+
+import typer
+from rich.live import Live
+from rich.table import Table
+
+from so101.session.output import console
+from so101_description.errors import So101Error
+
+LeaderOption = Annotated[
+    bool, typer.Option("--leader", help="A calibration id is that of a leader arm.")
+]
+
+
+def ask(prompt: str) -> str:
+    """The user's answer, in lower case."""
+    console.print(f"{prompt} ", end="")
+    if not (answer := sys.stdin.readline()):
+        raise So101Error("there is no one to answer; run this in a terminal, or pass --yes")
+    return answer.strip().lower()
+
+
+def enter_was_pressed() -> bool:
+    """Whether a line is waiting on standard input, which this then takes."""
+    if not select.select([sys.stdin], [], [], 0.0)[0]:
+        return False
+    sys.stdin.readline()
+    return True
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
+    """Names in the first column, and figures in the others."""
+    result = Table(box=None, pad_edge=False)
+    for column, title in enumerate(header):
+        result.add_column(title, justify="right" if column else "left", no_wrap=not column)
+    for row in rows:
+        result.add_row(*row)
+    return result
+
+
+@contextmanager
+def live_table() -> Iterator[Callable[[Table], None]]:
+    """Yields a function that shows a table in place. Outside a terminal, only the last shows."""
+    with Live(console=console, auto_refresh=False, redirect_stdout=False) as live:
+        yield lambda content: live.update(content, refresh=True)
+    if not console.is_terminal:
+        console.line()

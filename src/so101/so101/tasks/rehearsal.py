@@ -1,0 +1,53 @@
+"""What the virtual arm meets when a command that touches is run without a port."""
+
+import math
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from so101.session.loop import Session
+from so101_controllers.laws.touch.grasp import angle_for
+
+if TYPE_CHECKING:  # MuJoCo is slow to import
+    from so101_hardware.virtual import VirtualArm, World
+
+TableOption = Annotated[
+    float, typer.Option("--virtual-table", help="Without --port: the table's true height [m].")
+]
+StiffnessOption = Annotated[
+    float,
+    typer.Option("--virtual-stiffness", help="Without --port: the table's stiffness [N/m]."),
+]
+HAND_SECONDS = 4.0
+HAND_RADIUS = 0.02  # [m]
+
+
+def table_world(port: str | None, height: float, stiffness: float) -> "World | None":
+    if port is not None:
+        return None
+    from so101_hardware.virtual import World
+
+    return World(table_height=height, table_stiffness=stiffness)
+
+
+def virtual_arm(session: Session) -> "VirtualArm | None":
+    """The arm behind a lock-step port, to set a scene with."""
+    return getattr(session.arm.port, "arm", None)
+
+
+def lend_a_hand(session: Session) -> None:
+    """On a virtual arm, a scripted hand leads the tool once round a circle, and lets go."""
+    if arm := virtual_arm(session):
+        from so101_hardware.virtual import Hand
+
+        def circle(time: float) -> tuple[float, float, float]:
+            angle = math.pi * (1.0 - math.cos(math.pi * time / HAND_SECONDS))
+            return 0.0, HAND_RADIUS * math.sin(angle), HAND_RADIUS * (1.0 - math.cos(angle))
+
+        arm.add(Hand(circle, duration=HAND_SECONDS))
+
+
+def put_in_jaw(session: Session, width: float) -> None:
+    """On a virtual arm whose jaw is open, something `width` [m] wide stops it from closing."""
+    if (arm := virtual_arm(session)) and width:
+        arm.block("gripper", lower=angle_for(width))

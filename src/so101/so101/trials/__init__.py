@@ -1,0 +1,1 @@
+"""Tasks on virtual arms, scored by the simulator's truth."""

@@ -1,0 +1,1 @@
+"""A user of a running ROS graph, for launch tests and benchmarks."""

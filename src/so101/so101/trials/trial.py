@@ -1,0 +1,123 @@
+"""One controller, one virtual arm, one path: run it in lock-step and score the true angle."""
+
+from collections.abc import Mapping
+from time import thread_time
+from typing import NamedTuple
+
+import numpy as np
+
+from so101.session.loop import Session
+from so101.session.pacing import period_of
+from so101.tasks.scoring import chatter_mrad, score
+from so101_controllers.controller import Controller
+from so101_controllers.laws import law_class
+from so101_controllers.targets.basic import Target
+from so101_controllers.targets.sampled import SampledTarget
+from so101_description.clearance.scene import Scene
+from so101_description.model.dynamics import ArmModel
+from so101_description.robot import ARM, Matrix, Vector
+from so101_description.servo.profile import Profile
+from so101_description.servo.reading import Reading
+from so101_estimation.estimator.estimate import Estimate
+from so101_hardware.arm import Arm
+from so101_hardware.virtual import LockStepPort, VirtualArm
+
+
+class TrialScore(NamedTuple):
+    """Errors are of the true angle, over the five arm joints."""
+
+    rms_mrad: float
+    max_mrad: float
+    tool_rms_mm: float
+    chatter_mrad: float  # see `scoring.chatter_mrad`
+    step_ms: float  # the median CPU time of estimator and law; the one figure that is not seeded
+
+
+class Trial(NamedTuple):
+    """A row for each cycle, from the path's time 0 on."""
+
+    time: Vector
+    target: Matrix
+    position: Matrix  # true
+    goal: Matrix  # as written
+    step_time: Vector  # [s]
+
+    def score(self) -> TrialScore:
+        tool = ArmModel().tool_position
+        misses = [tool(q) - tool(aim) for q, aim in zip(self.position, self.target, strict=True)]
+        return TrialScore(
+            *score(self.position, self.target),
+            tool_rms_mm=1000.0 * float(np.sqrt(np.square(misses).sum(axis=1).mean())),
+            chatter_mrad=chatter_mrad(self.goal),
+            step_ms=1000.0 * float(np.median(self.step_time)),
+        )
+
+    def swing_mrad(self, last: float) -> float:
+        """How far the worst joint goes back on itself in the `last` seconds. Creep counts as 0."""
+        tail = self.position[self.time >= self.time[-1] - last, ARM]
+        travel = np.abs(np.diff(tail, axis=0)).sum(axis=0)
+        return 500.0 * float(np.max(travel - np.abs(tail[-1] - tail[0])))
+
+
+def run_trial(
+    controller: str,
+    virtual: VirtualArm,
+    path: Target,
+    profile: Profile | None = None,
+    rate: float = 100.0,
+    gains: Mapping[str, float] | None = None,
+    scene: Scene | None = None,
+    watched: bool = True,
+) -> Trial:
+    """Move a fresh arm to the path's start and follow the path, through driver and guard.
+
+    `profile` is what the controller is told (None: the stock one). The arm is not parked.
+    Unless `watched`, no watchdog runs, so that a wrong profile is not taken for a collision.
+
+    Raises:
+        StoppedError: the guard or the watchdog stopped the run.
+    """
+    port, settings = LockStepPort(virtual), law_class(controller).settings
+    with Arm(port, virtual.calibration, profile, settings, scene=scene) as arm:
+        control = _Timed(
+            controller, arm.profile, arm.limits, period_of(rate), gains, scene, port.now
+        )
+        session = Session(arm, control, scene)
+        if not watched:
+            session.watchdog = None
+        positions: list[Vector] = []
+        control.step_times = []
+
+        def watch(estimate: Estimate, wanted: Vector, time: float) -> None:
+            # The arm has moved on while its reading crossed the wire.
+            truth = virtual.truth()
+            positions.append(truth.position - (truth.time - estimate.time) * truth.velocity)
+
+        session.observers.append(watch)
+        run = session.track(path, path.unsmoothed if isinstance(path, SampledTarget) else None)
+    log, rows = run.log, slice(-run.cycles, None)
+    return Trial(
+        log.time - log.time[0],
+        log.column("target"),
+        np.array(positions[rows]),
+        log.column("goal"),
+        np.array(control.step_times[rows]),
+    )
+
+
+class _Timed(Controller):
+    """Keeps the CPU time [s] of each cycle's estimate and goal."""
+
+    step_times: list[float]
+
+    def observe(self, reading: Reading) -> Estimate:
+        began = thread_time()
+        estimate = super().observe(reading)
+        self.step_times.append(thread_time() - began)
+        return estimate
+
+    def goal(self, target: Target, time: float) -> Vector:
+        began = thread_time()
+        goal = super().goal(target, time)
+        self.step_times[-1] += thread_time() - began
+        return goal

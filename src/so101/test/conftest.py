@@ -1,0 +1,47 @@
+"""Fixtures for the integration tests."""
+
+import fcntl
+import json
+import os
+from typing import NamedTuple
+
+import pytest
+
+from so101.cli.app import main
+from so101.tasks.identify import identify
+from so101_description.servo.profile_file import save_profile
+
+
+class Outcome(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def so101(capsys):
+    """Run the `so101` command in this process: so101("track", path, "--json").json."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        return Outcome(stop.value.code or 0, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def identified(tmp_path_factory):
+    """The path of a profile that `identify` measured on the default virtual arm, made once."""
+    folder = tmp_path_factory.getbasetemp()
+    path = (folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder) / "identified.yaml"
+    with path.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not path.exists():
+            save_profile(path, identify().profile)
+    return path

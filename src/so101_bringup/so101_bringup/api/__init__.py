@@ -1,9 +1,0 @@
-"""The arm for Python scripts: connect, move, track, stream, read. See docs/python-api.md."""
-
-from so101_bringup.api.messages import State, Tracked
-from so101_bringup.api.robot import Robot, connect
-from so101_bringup.interrupts import StoppedError
-from so101_description.errors import So101Error
-from so101_description.joints import JOINT_NAMES
-
-__all__ = ["JOINT_NAMES", "Robot", "So101Error", "State", "StoppedError", "Tracked", "connect"]

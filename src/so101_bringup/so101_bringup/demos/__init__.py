@@ -1,1 +1,0 @@
-"""What `so101 demo` shows, on the virtual arm."""

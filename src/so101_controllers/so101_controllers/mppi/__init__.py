@@ -1,1 +1,0 @@
-"""The parts of the `mppi` law: its horizon, noise and rollouts, and detours round obstacles."""

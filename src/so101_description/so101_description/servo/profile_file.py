@@ -1,0 +1,188 @@
+"""Profiles as YAML files."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import yaml
+
+from so101_description.files import keep_copy, read_yaml, replacing
+from so101_description.robot import JOINT_NAMES, Vector
+from so101_description.servo.profile import (
+    PARAMETER_NAMES,
+    ZERO_SOURCES,
+    JointParameters,
+    Profile,
+    ProfileError,
+    ServoSettings,
+)
+
+FORMAT = 1
+MAX_BYTES = 2_000_000
+
+# Wide enough for any STS3215 at any P, narrow enough to catch a value in the wrong unit.
+RANGES = {
+    "stiffness": (0.1, 500.0, "N m/rad"),
+    "damping": (0.001, 20.0, "N m s/rad"),
+    "inertia": (1e-5, 1.0, "kg m²"),
+    "dead_time": (0.0, 0.25, "s"),
+    "dead_band": (0.0, 0.1, "rad"),
+    "friction": (0.0, 5.0, "N m"),
+    "load_friction": (0.0, 0.9, "of the drive torque"),
+    "stribeck": (0.0, 5.0, "N m"),
+    "stribeck_speed": (1e-4, 10.0, "rad/s"),
+    "torque_limit": (0.05, 50.0, "N m"),
+    "kick": (0.0, 1.0, "s"),
+    "zero_correction": (-0.6, 0.6, "rad"),
+    "voltage": (3.0, 16.0, "V"),
+    "payload": (0.0, 2.0, "kg"),
+}
+_CORE_KEYS = ("format", "source", "settings", "voltage", "voltage_known", "payload", "joints")
+_JOINT_KEYS = (*PARAMETER_NAMES, "zero_correction", "zero_source", "uncertainty", "not_excited")
+_DEFAULTS = {"kick": 0.0}
+_MEASURED = (*PARAMETER_NAMES, "zero_correction")
+
+
+def load_profile(path: Path | str) -> Profile:
+    """Read and check a profile.
+
+    Raises:
+        ProfileError: the file is missing, is not a profile, or holds an impossible value.
+    """
+    path = Path(path)
+    if not path.is_file():
+        raise ProfileError(f"there is no profile {path}; `so101 identify --out FILE` makes one")
+    try:
+        return from_document(read_yaml(path, MAX_BYTES))
+    except (yaml.YAMLError, ProfileError) as error:
+        cause = " ".join(str(error).split())
+        raise ProfileError(
+            f"cannot use the profile {path}: {cause}; correct it, or run `so101 identify` again"
+        ) from None
+
+
+def save_profile(path: Path | str, profile: Profile) -> Path | None:
+    """Write a profile atomically. A file that it replaces is kept, at the path returned."""
+    path = Path(path)
+    text = yaml.safe_dump(to_document(profile), sort_keys=False, allow_unicode=True)
+    from_document(yaml.safe_load(text))  # never write what could not be read back
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8")
+        backup = keep_copy(path)
+    return backup
+
+
+def to_document(profile: Profile) -> dict[str, Any]:
+    def joint(index: int) -> dict[str, Any]:
+        values = {name: getattr(profile.joints, name)[index] for name in PARAMETER_NAMES}
+        values["zero_correction"] = profile.zero_correction[index]
+        entry: dict[str, Any] = {name: float(f"{value:.7g}") for name, value in values.items()}
+        entry["zero_source"] = profile.zero_source[index]
+        sigmas = {name: sigma[index] for name, sigma in profile.uncertainty.items()}
+        if known := {name: float(f"{s:.3g}") for name, s in sigmas.items() if math.isfinite(s)}:
+            entry["uncertainty"] = known
+        if unseen := [name for name, mask in profile.not_excited.items() if mask[index]]:
+            entry["not_excited"] = unseen
+        return entry
+
+    return {
+        "format": FORMAT,
+        "source": profile.source,
+        "settings": {name: int(value) for name, value in asdict(profile.settings).items()},
+        "voltage": round(float(profile.voltage), 3),
+        "voltage_known": bool(profile.voltage_known),
+        "payload": round(float(profile.payload), 6),
+        "joints": {name: joint(index) for index, name in enumerate(JOINT_NAMES)},
+        **profile.sections,
+    }
+
+
+def from_document(document: Any) -> Profile:
+    if not isinstance(document, dict) or "format" not in document:
+        raise ProfileError("it has no `format` number, so it is not a profile")
+    if str(document["format"]) not in (f"{FORMAT}", f"{FORMAT}.0"):
+        raise ProfileError(f"its format is {document['format']}, and this version reads {FORMAT}")
+    listed = _mapping(document.get("joints"), "joints", JOINT_NAMES)
+    joints = {name: _mapping(listed.get(name), name, _JOINT_KEYS) for name in JOINT_NAMES}
+    sigmas = {
+        name: _mapping(joint.get("uncertainty", {}), f"{name}.uncertainty", _MEASURED)
+        for name, joint in joints.items()
+    }
+    unseen = [_names(joint.get("not_excited", []), name) for name, joint in joints.items()]
+
+    def column(key: str, default: float | None = None) -> Vector:
+        values = ((joint.get(key, default), f"{name}.{key}") for name, joint in joints.items())
+        return np.array([_number(value, label, *RANGES[key]) for value, label in values])
+
+    def sigma(key: str) -> Vector:
+        return np.array(
+            [
+                _number(of[key], f"{name}.uncertainty.{key}", 0.0, 1e3) if key in of else math.nan
+                for name, of in sigmas.items()
+            ]
+        )
+
+    return Profile(
+        JointParameters(**{key: column(key, _DEFAULTS.get(key)) for key in PARAMETER_NAMES}),
+        settings=_settings(document.get("settings")),
+        voltage=_number(document.get("voltage"), "voltage", *RANGES["voltage"]),
+        source=_choice(document.get("source", "fitted"), "source", ("stock", "fitted")),
+        payload=_number(document.get("payload", 0.0), "payload", *RANGES["payload"]),
+        zero_correction=column("zero_correction", 0.0),
+        zero_source=tuple(
+            _choice(joint.get("zero_source", "none"), f"{name}.zero_source", ZERO_SOURCES)
+            for name, joint in joints.items()
+        ),
+        uncertainty={k: sigma(k) for k in _MEASURED if any(k in of for of in sigmas.values())},
+        not_excited={
+            key: np.array([key in names for names in unseen])
+            for key in _MEASURED
+            if any(key in names for names in unseen)
+        },
+        voltage_known=_choice(document.get("voltage_known", True), "voltage_known", (True, False)),
+        sections={key: value for key, value in document.items() if key not in _CORE_KEYS},
+    )
+
+
+def _settings(value: Any) -> ServoSettings:
+    lowest = {"p": 1, "i": 0, "d": 0, "acceleration": 0}
+    given = _mapping(value, "settings", lowest)
+    numbers = {k: _number(given.get(k), f"settings.{k}", low, 254) for k, low in lowest.items()}
+    if not all(number.is_integer() for number in numbers.values()):
+        raise ProfileError("`settings` are register values, so they must be whole numbers")
+    return ServoSettings(**{name: int(number) for name, number in numbers.items()})
+
+
+def _mapping(value: Any, label: str, allowed: Iterable[str]) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise ProfileError(f"`{label}` is missing, or is not a table of names and values")
+    for key in value:
+        _choice(key, f"a name under `{label}`", tuple(allowed))
+    return value
+
+
+def _names(value: Any, joint: str) -> list[str]:
+    if not isinstance(value, list):
+        raise ProfileError(f"`{joint}.not_excited` is not a list of parameter names")
+    return [_choice(name, f"a name in `{joint}.not_excited`", _MEASURED) for name in value]
+
+
+def _choice(value: Any, label: str, choices: tuple[Any, ...]) -> Any:
+    if value not in choices:
+        raise ProfileError(f"{label} is `{value}`, not one of {', '.join(map(str, choices))}")
+    return value
+
+
+def _number(value: Any, label: str, low: float, high: float, unit: str = "") -> float:
+    if value is None:
+        raise ProfileError(f"`{label}` is missing")
+    try:
+        number = float(str(value))  # YAML 1.1 reads 1e-3 as text
+    except ValueError:
+        raise ProfileError(f"`{label}` is `{value}`, not a number such as 0.5") from None
+    if not low <= number <= high:
+        raise ProfileError(f"`{label}` is {value}, outside {low:g} to {high:g} {unit}".rstrip())
+    return number

@@ -1,0 +1,1 @@
+"""Feetech's serial bus: the protocol, the registers and the port."""

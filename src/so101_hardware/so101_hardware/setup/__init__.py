@@ -1,0 +1,1 @@
+"""Getting an arm ready: surveying, calibrating and configuring its servos."""

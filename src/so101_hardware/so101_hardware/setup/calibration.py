@@ -1,0 +1,203 @@
+"""LeRobot calibration files, and the conversion between ticks and joint angles."""
+
+import json
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from so101_description.errors import So101Error
+from so101_description.robot import (
+    GRIPPER,
+    GRIPPER_CLOSED,
+    JOINT_COUNT,
+    JOINT_NAMES,
+    TICK,
+    WRIST_ROLL,
+    JointLimits,
+    Vector,
+)
+
+Integers: TypeAlias = NDArray[np.int64]
+
+LAST_TICK = 4095
+FIELD_RANGES = {
+    "id": (0, 252),
+    "drive_mode": (0, 1),
+    "homing_offset": (-2047, 2047),
+    "range_min": (0, LAST_TICK),
+    "range_max": (0, LAST_TICK),
+}
+MIN_SPAN = 200  # [tick] 18°: a narrower range means that the joint was never swept
+MAX_SPAN = 4000  # [tick] only wrist_roll turns this far; elsewhere the sweep crossed the seam
+# [rad] LeRobot does not sweep wrist_roll, and writes 0..4095. In three swept calibrations its stops
+# lie 168° or more from the middle; this is the URDF's smaller limit, 157°.
+UNSWEPT_ROLL_LIMIT = 2.7438
+RECALIBRATE = "run `so101 calibrate` to make a new file"
+FOLDERS = {  # under LeRobot's calibration root; the later names are those of older releases
+    "follower": ("robots/so_follower", "robots/so101_follower", "robots/so100_follower"),
+    "leader": (
+        "teleoperators/so_leader",
+        "teleoperators/so101_leader",
+        "teleoperators/so100_leader",
+    ),
+}
+
+
+class CalibrationError(So101Error):
+    """A calibration that is missing, damaged, or not this arm's."""
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """One arm's calibration. Ticks already include the homing offset, which the servo applies."""
+
+    id: Integers
+    drive_mode: Integers  # 1: the servo counts against the joint
+    homing_offset: Integers
+    range_min: Integers
+    range_max: Integers
+    source: str = "the built-in calibration"  # for messages
+
+    @cached_property
+    def direction(self) -> Vector:
+        return 1.0 - 2.0 * self.drive_mode
+
+    @cached_property
+    def zero_ticks(self) -> Vector:
+        """The (fractional) tick at which each joint's angle is zero."""
+        zero = (self.range_min + self.range_max) / 2
+        closed = (self.range_max if self.drive_mode[GRIPPER] else self.range_min)[GRIPPER]
+        zero[GRIPPER] = closed - self.direction[GRIPPER] * GRIPPER_CLOSED / TICK
+        return zero
+
+    @property
+    def roll_is_unswept(self) -> bool:
+        """Whether wrist_roll has the whole count as its range, as LeRobot writes it."""
+        return bool(self.range_max[WRIST_ROLL] - self.range_min[WRIST_ROLL] > MAX_SPAN)
+
+    @cached_property
+    def limits(self) -> JointLimits:
+        """The range that was swept [rad]. An unswept wrist_roll is kept clear of its stops."""
+        ends = self.to_radians(np.array([self.range_min, self.range_max]))
+        lower, upper = ends.min(axis=0), ends.max(axis=0)
+        if self.roll_is_unswept:
+            lower[WRIST_ROLL], upper[WRIST_ROLL] = -UNSWEPT_ROLL_LIMIT, UNSWEPT_ROLL_LIMIT
+        return JointLimits(lower, upper)
+
+    def to_radians(self, ticks: ArrayLike) -> Vector:
+        return (np.asarray(ticks) - self.zero_ticks) * self.direction * TICK
+
+    def to_ticks(self, position: ArrayLike) -> Integers:
+        """The nearest ticks to joint angles [rad]. Not clamped to the range."""
+        ticks = np.asarray(position) * self.direction / TICK + self.zero_ticks
+        return np.rint(ticks).astype(np.int64)
+
+    def to_json(self) -> str:
+        """The text of a file that LeRobot loads."""
+        return json.dumps(self.to_dict(), indent=4) + "\n"
+
+    def to_dict(self) -> dict[str, dict[str, int]]:
+        return {
+            name: {key: int(getattr(self, key)[joint]) for key in FIELD_RANGES}
+            for joint, name in enumerate(JOINT_NAMES)
+        }
+
+
+def default_calibration() -> Calibration:
+    """The virtual arm's calibration: ranges a little past the URDF's, as real arms have."""
+    half_span = np.array([1270, 1180, 1120, 1100, 1900])
+    return Calibration(
+        id=np.arange(1, JOINT_COUNT + 1),
+        drive_mode=np.zeros(JOINT_COUNT, np.int64),
+        homing_offset=np.array([310, -420, 150, -780, 1260, -1500]),
+        range_min=np.append(2048 - half_span, 2030),
+        range_max=np.append(2048 + half_span, 3400),
+    )
+
+
+def calibration_root() -> Path:
+    """The folder under which LeRobot keeps calibrations."""
+    hub = Path(os.environ.get("HF_HOME", "~/.cache/huggingface"))
+    home = Path(os.environ.get("HF_LEROBOT_HOME", hub / "lerobot"))
+    return Path(os.environ.get("HF_LEROBOT_CALIBRATION", home / "calibration")).expanduser()
+
+
+def calibration_path(file_or_id: str | Path, role: str = "follower") -> Path:
+    """The file that a name stands for, whether or not it exists yet.
+
+    An id is sought among LeRobot's files for `role`, "follower" or "leader".
+    """
+    path = Path(file_or_id).expanduser()
+    if path.is_file() or path.suffix.lower() == ".json" or path.name != str(file_or_id):
+        return path
+    places = [calibration_root() / folder / f"{file_or_id}.json" for folder in FOLDERS[role]]
+    return next((place for place in places if place.is_file()), places[0])
+
+
+def load_calibration(file_or_id: str | Path, role: str = "follower") -> Calibration:
+    """Read and check a LeRobot calibration, given its file or its id."""
+    path = calibration_path(file_or_id, role)
+    if not path.is_file():
+        known = [
+            file.stem
+            for folder in FOLDERS[role]
+            for file in sorted((calibration_root() / folder).glob("*.json"))
+        ]
+        ids = f" or one of the ids {', '.join(known)}" if known else ""
+        raise CalibrationError(
+            f"there is no calibration file {path}; give an existing file{ids}, or {RECALIBRATE}"
+        )
+    try:
+        content = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise CalibrationError(
+            f"the calibration {path} is not valid JSON ({error}); mend it, or {RECALIBRATE}"
+        ) from None
+    return parse_calibration(content, str(path))
+
+
+def parse_calibration(content: Any, source: str) -> Calibration:
+    """Check the decoded JSON of a calibration. `source` names it in messages."""
+    if problem := _layout_problem(content) or _value_problem(content):
+        raise CalibrationError(f"the calibration {source} {problem}; {RECALIBRATE}")
+    columns = {key: np.array([content[name][key] for name in JOINT_NAMES]) for key in FIELD_RANGES}
+    return Calibration(**columns, source=source)
+
+
+def _layout_problem(content: Any) -> str | None:
+    if not isinstance(content, dict):
+        return "is not a JSON object with one entry per joint"
+    if "motor_names" in content or "calib_mode" in content:
+        return "is in LeRobot's old list format (before June 2025), whose zeros cannot be converted"
+    if missing := [name for name in JOINT_NAMES if not isinstance(content.get(name), dict)]:
+        return f"lacks {', '.join(missing)}"
+    if unknown := [name for name in content if name not in JOINT_NAMES]:
+        return f"has entries that are no joints of an SO-101: {', '.join(unknown)}"
+    return None
+
+
+def _value_problem(content: dict[str, dict[str, Any]]) -> str | None:
+    owners: dict[int, str] = {}
+    for name in JOINT_NAMES:
+        joint = content[name]
+        for key, (low, high) in FIELD_RANGES.items():
+            if key not in joint:
+                return f"lacks {name}'s {key}"
+            if type(joint[key]) is not int or not low <= joint[key] <= high:
+                return f"gives {name} the {key} {joint[key]!r}, not an integer in {low}..{high}"
+        swept = f"gives {name} the range {joint['range_min']} to {joint['range_max']}"
+        span = joint["range_max"] - joint["range_min"]
+        if span < 0:
+            return f"{swept}, which runs backwards"
+        if span < MIN_SPAN:
+            return f"{swept}: that joint was not moved from stop to stop"
+        if span > MAX_SPAN and name != JOINT_NAMES[WRIST_ROLL]:
+            return f"{swept}, a whole turn, which it cannot make: the sweep crossed the 4095/0 seam"
+        if owners.setdefault(joint["id"], name) != name:
+            return f"gives {owners[joint['id']]} and {name} the same id, {joint['id']}"
+    return None

@@ -1,0 +1,146 @@
+"""Checks of an arm and its adapter, each with a remedy. They only read."""
+
+from collections.abc import Iterator
+from importlib import resources
+from statistics import median
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from so101_description.robot import JOINT_COUNT, JOINT_NAMES
+from so101_hardware.cycle import Cycle, latency_remedy
+from so101_hardware.feetech import registers
+from so101_hardware.feetech.bus import Bus, BusError
+from so101_hardware.feetech.port import Port
+from so101_hardware.feetech.protocol import BAUD_RATES, OVERHEAD, wire_time
+from so101_hardware.guard.limits import WARM_MARGIN_C, GuardLimits
+from so101_hardware.setup.calibration import Calibration, CalibrationError
+from so101_hardware.setup.survey import DEFAULT_IDS, Survey, joint_names
+
+SAMPLES = 100
+USUAL_RATE = 100  # [Hz] the commands' default
+GOAL_PACKET = OVERHEAD + 2 + 3 * JOINT_COUNT  # [byte]
+HIGH_LATENCY = 0.004  # [s] a CH343 adds 0.2 ms, an FTDI up to 16 ms
+MANY_MISSES = 0.005  # of the replies
+WEAK_SUPPLY = 0.6  # of the servos' upper limit: 4.8 V for the 7.4 V type, 8.4 V for the 12 V one
+
+
+class Finding(NamedTuple):
+    check: str
+    level: Literal["ok", "warning", "problem"]
+    message: str  # for anything but "ok", the cause and the remedy
+
+
+def udev_rule() -> str:
+    return resources.files(__package__).joinpath("70-so101.rules").read_text("utf-8")
+
+
+def examine(port: Port, calibration: Calibration | None = None) -> Iterator[Finding]:
+    """Every finding about the arm on an open port."""
+    bus = Bus(port)
+    ids = calibration.id.tolist() if calibration else list(DEFAULT_IDS)
+    try:
+        survey = Survey(bus, ids)
+    except BusError as error:
+        yield Finding("ids", "problem", str(error))
+        yield from _search(bus, ids)
+        return
+    yield Finding("ids", "ok", f"servos {', '.join(map(str, ids))} answer")
+    yield Finding("baud rate", "ok", f"{BAUD_RATES[0]} on every servo")
+    yield _verdict("model", survey.model_problem(), "six STS3215")
+    yield _verdict("firmware", survey.firmware_problem(), f"{survey.firmware[0]} on every servo")
+    yield _voltage(survey)
+    yield _verdict("alarms", survey.alarm_problem(), "none")
+    yield _temperature(survey)
+    yield _calibration(survey, calibration)
+    if survey.driving.any():
+        held = joint_names(np.flatnonzero(survey.driving))
+        yield Finding("torque", "warning", f"on at {held}; `so101 release --park` ends that")
+    else:
+        yield Finding("torque", "ok", "off")
+    yield from _timing(bus, survey)
+
+
+def _verdict(check: str, problem: str | None, otherwise: str) -> Finding:
+    return Finding(check, "problem", problem) if problem else Finding(check, "ok", otherwise)
+
+
+def _search(bus: Bus, ids: list[int]) -> Iterator[Finding]:
+    """Look for the missing servos under other ids and at other rates."""
+    for baud_rate in BAUD_RATES:
+        found = bus.scan(baud_rate)
+        usual = baud_rate == BAUD_RATES[0]
+        if strays := [servo_id for servo_id in found if not usual or servo_id not in ids]:
+            yield Finding(
+                "ids" if usual else "baud rate",
+                "problem",
+                f"id {', '.join(map(str, strays))} answers at {baud_rate} baud, but an SO-101 has "
+                f"ids {', '.join(map(str, ids))} at {BAUD_RATES[0]}; run `so101 setup-motors`",
+            )
+        elif usual and not set(found) - {1}:
+            message = "new servos all have id 1 and garble each other: run `so101 setup-motors`"
+            yield Finding("ids", "warning", message)
+    bus.port.set_baud_rate(BAUD_RATES[0])
+
+
+def _voltage(survey: Survey) -> Finding:
+    highest = survey.highest_voltage.min()
+    if np.isinf(highest):
+        found = f"{survey.voltage:.1f} V; the servos state no upper limit"
+        return _verdict("voltage", survey.voltage_problem(), found)
+    found = f"{survey.voltage:.1f} V; the servos take up to {highest:.1f} V"
+    if not survey.voltage_problem() and survey.voltage < WEAK_SUPPLY * highest:
+        return Finding("voltage", "warning", f"{found}, and are weak on this: use their own supply")
+    return _verdict("voltage", survey.voltage_problem(), found)
+
+
+def _temperature(survey: Survey) -> Finding:
+    heat = survey[registers.PRESENT_TEMPERATURE]
+    hottest = f"{JOINT_NAMES[heat.argmax()]} is the warmest, at {heat.max()} °C"
+    too_warm = heat.max() >= GuardLimits().temperature_c - WARM_MARGIN_C
+    return _verdict("temperature", f"{hottest}: let it cool" if too_warm else None, hottest)
+
+
+def _calibration(survey: Survey, calibration: Calibration | None) -> Finding:
+    if calibration:
+        problem = survey.calibration_problem(calibration)
+        return _verdict("calibration", problem, f"the servos match {calibration.source}")
+    try:
+        survey.stored_calibration()
+    except CalibrationError as error:
+        return Finding("calibration", "problem", str(error))
+    return Finding("calibration", "ok", "the servos hold one; --calibration compares it to a file")
+
+
+def _timing(bus: Bus, survey: Survey) -> Iterator[Finding]:
+    port = bus.port
+    cycle = Cycle(port, survey.raw_calibration())
+    pings, reads = [], []
+    for _ in range(SAMPLES):
+        start = port.now()
+        bus.ping(survey.ids[0])
+        middle = port.now()
+        cycle.read()
+        pings.append(middle - start)
+        reads.append(port.now() - middle)
+
+    missed, expected = cycle.statistics.missed_replies, JOINT_COUNT * cycle.statistics.requests
+    replies = f"{missed} of {expected} lost or damaged"
+    if missed > MANY_MISSES * expected:
+        yield Finding("replies", "warning", f"{replies}; reseat the cables and check the supply")
+    else:
+        yield Finding("replies", "ok", replies)
+
+    latency = max(median(pings) - wire_time(2 * OVERHEAD), 0.0)
+    delay = f"{1000 * latency:.1f} ms"
+    if latency > HIGH_LATENCY:
+        yield Finding("usb latency", "warning", f"{delay}; {latency_remedy(port.name)}")
+    else:
+        yield Finding("usb latency", "ok", delay)
+
+    rate = 1.0 / (median(reads) + wire_time(GOAL_PACKET))
+    most = f"the bus carries up to {rate:.0f} cycles a second"
+    if rate < USUAL_RATE:
+        yield Finding("rate", "warning", f"{most}; cure the latency, or use a lower --rate")
+    else:
+        yield Finding("rate", "ok", most)

@@ -1,0 +1,123 @@
+"""Servo registers for a run, written without wearing the EEPROM; and letting go."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from so101_description.errors import So101Error
+from so101_description.robot import GRIPPER, JOINT_NAMES
+from so101_description.servo.profile import LEROBOT_SETTINGS, ServoSettings
+from so101_hardware.feetech import registers
+from so101_hardware.feetech.bus import Bus, BusError
+from so101_hardware.feetech.registers import Register
+
+SPEED_IN_TICKS = 0x0C  # bits of PHASE: speeds count in ticks/s, and a speed cap of 0 means none
+JAW_TORQUE_LIMIT = 500  # [0.1 %] as LeRobot caps the gripper
+PROBE_DUTY, PROBE_TIME = 120, 0.1  # [0.1 %]; [s] dead time, and the firmware ramp's slow start
+LEROBOT_JAW = {
+    registers.MAX_TORQUE: JAW_TORQUE_LIMIT,
+    registers.PROTECTION_CURRENT: 250,
+    registers.OVERLOAD_TORQUE: 25,
+}
+
+
+def check_settings(settings: ServoSettings) -> None:
+    for name, value in asdict(settings).items():
+        if not isinstance(value, int) or not 0 <= value <= 254:
+            raise So101Error(f"the servo setting {name} is {value}; give a whole number to 254")
+
+
+def jaw_overload(table: bytearray) -> int:
+    """The jaw's overload threshold [%]; LeRobot's cautious one where it was left at 0."""
+    return registers.OVERLOAD_TORQUE.of(table) or LEROBOT_JAW[registers.OVERLOAD_TORQUE]
+
+
+def wanted_registers(joint: int, table: bytearray, settings: ServoSettings) -> dict[Register, int]:
+    """What a joint's servo must hold for a run, in the order of writing."""
+    phase = registers.PHASE.of(table) & ~registers.MULTI_TURN_FEEDBACK | SPEED_IN_TICKS
+    wanted = {
+        registers.LOCK: 1,  # first, since LeRobot leaves it open: from here on nothing is stored
+        registers.RESPONSE_LEVEL: 1,
+        registers.RETURN_DELAY: 0,
+        registers.PHASE: phase,
+        registers.OPERATING_MODE: registers.POSITION_MODE,
+        registers.P_GAIN: settings.p,
+        registers.D_GAIN: settings.d,
+        registers.I_GAIN: settings.i,
+        registers.MAX_ACCELERATION: settings.acceleration,
+        registers.ACCELERATION: settings.acceleration,
+        registers.GOAL_VELOCITY: 0,
+    }
+    if len(table) <= registers.MAX_ACCELERATION.address:
+        del wanted[registers.MAX_ACCELERATION]
+    torque_limit = registers.MAX_TORQUE.of(table) or registers.FULL_DUTY  # 0: it was never set
+    if joint == GRIPPER:
+        wanted |= LEROBOT_JAW if settings == LEROBOT_SETTINGS else {}
+        torque_limit = min(torque_limit, JAW_TORQUE_LIMIT)
+        if settings.i:  # the servo's own integrator would wind up past the guard's effort cap
+            torque_limit = min(torque_limit, 10 * jaw_overload(table))
+    # One count under what power-up restores, which makes it the witness of a reboot.
+    return wanted | {registers.TORQUE_LIMIT: max(torque_limit - 1, 1)}
+
+
+def configure(bus: Bus, servo_id: int, joint: int, settings: ServoSettings) -> bytearray:
+    """Write the registers that differ, all until the next power-off. Returns the new table."""
+    table = bus.read_table(servo_id)
+    for register, value in wanted_registers(joint, table, settings).items():
+        # ACCELERATION is in RAM, and only a write to it puts MAX_ACCELERATION into effect.
+        if register.of(table) != value or register == registers.ACCELERATION:
+            bus.write(servo_id, register, value)
+            table[register.span] = register.encode(value)
+    return table
+
+
+def would_unwind(bus: Bus, servo_id: int, p_gain: int) -> bool:
+    """Whether a limp, configured servo would spin a whole turn at its first goal.
+
+    It does if it was turned across the 4095/0 seam since power-up: it counts that turn, although
+    its reading hides it. So this gives it its own position as a goal, with too little torque to
+    move a degree, and sees whether it drives harder than the gap explains. It is left limp.
+    """
+    torque_limit = bus.read(servo_id, registers.TORQUE_LIMIT)
+    goal = bus.read(servo_id, registers.PRESENT_POSITION)
+    bus.write(servo_id, registers.TORQUE_LIMIT, PROBE_DUTY)
+    try:
+        bus.write(servo_id, registers.GOAL_POSITION, goal)
+        bus.write(servo_id, registers.TORQUE_ENABLE, 1)
+        end = bus.port.now() + PROBE_TIME
+        while bus.port.now() < end:
+            bus.port.sleep_until(bus.port.now() + PROBE_TIME / 20)
+            duty = abs(bus.read(servo_id, registers.PRESENT_LOAD))
+            gap = abs(bus.read(servo_id, registers.PRESENT_POSITION) - goal)
+            gap = min(gap, registers.TICKS_PER_TURN - gap)
+            if duty - registers.DUTY_PER_TICK * p_gain * gap > PROBE_DUTY / 2:
+                return True
+        return False
+    finally:
+        bus.write(servo_id, registers.TORQUE_ENABLE, 0)
+        bus.write(servo_id, registers.TORQUE_LIMIT, torque_limit)
+
+
+def power_on(bus: Bus, servo_id: int, goal_ticks: int) -> None:
+    """Make sure of a servo's torque, without ever enabling it on an earlier program's goal."""
+    if not bus.read(servo_id, registers.TORQUE_ENABLE):
+        bus.write(servo_id, registers.GOAL_POSITION, goal_ticks)
+        bus.write(servo_id, registers.TORQUE_ENABLE, 1)
+
+
+def release_servos(bus: Bus, ids: Sequence[int]) -> None:
+    """Turn every servo's torque off, together. A servo that fails does not spare the others."""
+    bus.sync_write(registers.TORQUE_ENABLE, [(servo_id, 0) for servo_id in ids])
+    failed = []
+    for name, servo_id in zip(JOINT_NAMES, ids, strict=True):
+        try:
+            if bus.read(servo_id, registers.TORQUE_ENABLE):
+                bus.write(servo_id, registers.TORQUE_ENABLE, 0)
+        except BusError:
+            failed.append(name)
+    if len(failed) == len(ids):
+        raise BusError(f"no servo on {bus.port.name} confirms the release; switch the power off")
+    if failed:
+        raise BusError(
+            f"{', '.join(failed)} did not confirm the release and may still be driving; the other "
+            "joints are limp. Switch the power off and check that servo's cables"
+        )
