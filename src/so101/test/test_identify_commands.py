@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from so101.session.interrupts import StoppedError
+from so101.session.errors import StoppedError
 from so101.tasks import identify as identifying
 from so101.tasks.probe import RESTORED, probe
 from so101_description.servo.profile import ServoSettings, stock_profile

@@ -13,7 +13,7 @@ import serial
 
 from so101_description.servo.profile_file import save_profile
 from so101_estimation.logs import read_log
-from so101_hardware.feetech.protocol import Alarm, Instruction, frame
+from so101_hardware.feetech.protocol import Instruction, ServoAlarm, frame
 from so101_hardware.virtual import random_profile
 
 
@@ -30,7 +30,7 @@ def test_sim_prints_its_port_serves_clients_and_exits_cleanly(stop, tmp_path):
             for name in (json.loads(line)["port"] if as_json else line.strip(), str(link)):
                 with serial.Serial(name, 1_000_000, timeout=10.0) as port:
                     port.write(frame(1, Instruction.WRITE, b"\x2a\x00\x09"))
-                    assert port.read(6) == frame(1, Alarm.VOLTAGE)
+                    assert port.read(6) == frame(1, ServoAlarm.VOLTAGE)
             time.sleep(0.5)
             sim.send_signal(stop)
             out, err = sim.communicate(timeout=30)

@@ -13,7 +13,7 @@ from so101_description.clearance.scene import Box
 from so101_description.robot import named_pose
 from so101_description.servo.profile import stock_profile
 from so101_estimation.logs import read_path
-from so101_hardware.guard import State
+from so101_hardware.guard import GuardState
 from so101_hardware.setup.calibration import load_calibration
 from so101_hardware.virtual import LockStepPort, VirtualArm, World, named_arm
 
@@ -65,7 +65,7 @@ def test_after_a_reset_the_arm_can_back_away_and_park():
     with open_session(LockStepPort(arm)) as session:
         with pytest.raises(StoppedError):
             session.follow(sweep(PAN, 1.0))
-        assert session.arm.state is State.FAULT
+        assert session.arm.state is GuardState.FAULT
         session.arm.reset()
         session.move_to(READY)
     assert not arm.truth().torque_on.any()

@@ -4,7 +4,7 @@ import numpy as np
 import psutil
 import pytest
 from controller_manager_msgs.srv import SetHardwareComponentState
-from lifecycle_msgs.msg import State
+from lifecycle_msgs.msg import GuardState
 from sensor_msgs.msg import JointState
 
 from so101.trials.ros.operator import CHAIN
@@ -103,9 +103,12 @@ def test_silent_hardware_is_an_error_and_killing_ros2_control_leaves_the_arm_hol
     user.wait(lambda: user.active_controllers() <= {"gripper_controller"}, "deactivation", 10)
     assert user.stays() and sim.servos_with_torque == 6
 
-    service, active = "controller_manager/set_hardware_component_state", State.PRIMARY_STATE_ACTIVE
+    service, active = (
+        "controller_manager/set_hardware_component_state",
+        GuardState.PRIMARY_STATE_ACTIVE,
+    )
     assert user.call(
-        SetHardwareComponentState, service, name="so101", target_state=State(id=active)
+        SetHardwareComponentState, service, name="so101", target_state=GuardState(id=active)
     ).ok
     user.switch(["joint_state_broadcaster", "goal_controller", "trajectory_controller"])
     user.trigger("reset")

@@ -3,7 +3,7 @@
 import importlib.util
 import sys
 from collections.abc import Callable, Sequence
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, PathFinder
 from types import CodeType, ModuleType
 from typing import Any
 
@@ -17,6 +17,8 @@ MOVED = {
     "so101_bringup.gripping": "so101.tasks.grip",
     "so101_bringup.identifying": "so101.tasks.identify",
     "so101_bringup.interrupts": "so101.session.interrupts",
+    "so101_bringup.interrupts:HeldError": "so101.session.errors",
+    "so101_bringup.interrupts:StoppedError": "so101.session.errors",
     "so101_bringup.loop": "so101.session.loop",
     "so101_bringup.options": "so101.cli.options",
     "so101_bringup.output": "so101.session.output",
@@ -91,8 +93,11 @@ MOVED = {
     "so101_hardware.commissioning": "so101_hardware.setup.commissioning",
     "so101_hardware.cycle_kernel": "so101_hardware.feetech.cycle_kernel",
     "so101_hardware.doctor": "so101_hardware.setup.doctor",
+    "so101_hardware.guard.machine:State": "so101_hardware.guard.machine:GuardState",
+    "so101_hardware.guard:State": "so101_hardware.guard.machine:GuardState",
     "so101_hardware.port": "so101_hardware.feetech.port",
     "so101_hardware.protocol": "so101_hardware.feetech.protocol",
+    "so101_hardware.protocol:Alarm": "so101_hardware.feetech.protocol:ServoAlarm",
     "so101_hardware.registers": "so101_hardware.feetech.registers",
     "so101_hardware.serial_port": "so101_hardware.feetech.serial_port",
     "so101_hardware.servo_setup": "so101_hardware.setup.servo_setup",
@@ -106,7 +111,9 @@ def forward(module: str) -> Callable[[str], Any]:
 
     def look_up(name: str) -> Any:
         home, _, new_name = (MOVED.get(f"{module}:{name}") or _new_path(module)).partition(":")
-        if home and not name.startswith("__"):
+        # Python also asks a package for each of its modules, before it imports one.
+        folders = vars(sys.modules[module]).get("__path__", [])
+        if home and not name.startswith("__") and not PathFinder.find_spec(name, folders):
             return getattr(importlib.import_module(home), new_name or name)
         raise AttributeError(f"module {module!r} has no attribute {name!r}")
 

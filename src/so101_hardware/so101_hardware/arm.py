@@ -20,7 +20,7 @@ from so101_hardware.cycle import Cycle, overrun_remedy
 from so101_hardware.feetech import registers
 from so101_hardware.feetech.bus import Bus, BusError
 from so101_hardware.feetech.port import Port
-from so101_hardware.guard import Guard, GuardError, GuardLimits, State
+from so101_hardware.guard import Guard, GuardError, GuardLimits, GuardState
 from so101_hardware.setup.calibration import Calibration
 from so101_hardware.setup.servo_setup import (
     check_settings,
@@ -82,7 +82,7 @@ class Arm:
         self.close()
 
     @property
-    def state(self) -> State:
+    def state(self) -> GuardState:
         return self.guard.state
 
     @property
@@ -201,7 +201,7 @@ class Arm:
         try:
             if self.guard.powered:
                 self.read()
-                if self.state is not State.HOLDING:
+                if self.state is not GuardState.HOLDING:
                     self.guard.hold("the port was closed")
             # A servo that is booting comes back limp, and nobody else would catch its joint.
             deadline = self.port.now() + BOOT_TIME

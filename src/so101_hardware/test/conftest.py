@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from so101_hardware.arm import Arm
-from so101_hardware.guard import State
+from so101_hardware.guard import GuardState
 from so101_hardware.virtual import LockStepPort, VirtualArm
 
 
@@ -38,7 +38,7 @@ class Rig:
 
     def park(self):
         self.arm.park()
-        return self.run(30.0, until=lambda: self.arm.state is not State.PARKING)
+        return self.run(30.0, until=lambda: self.arm.state is not GuardState.PARKING)
 
 
 @pytest.fixture

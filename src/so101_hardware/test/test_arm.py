@@ -11,7 +11,7 @@ from so101_description.servo.profile import LEROBOT_SETTINGS, ServoSettings, sto
 from so101_hardware.arm import Arm
 from so101_hardware.feetech import registers as reg
 from so101_hardware.feetech.bus import BusError
-from so101_hardware.guard import GuardError, State
+from so101_hardware.guard import GuardError, GuardState
 from so101_hardware.setup.calibration import CalibrationError, default_calibration
 from so101_hardware.virtual import (
     Faults,
@@ -94,7 +94,7 @@ def test_a_failed_first_read_activates_nothing(rig):
     driver.robot.silence("elbow_flex")
     with pytest.raises(BusError, match="elbow_flex gave no valid position"):
         driver.arm.enable()
-    assert driver.arm.state is State.OFF and not driver.robot.writes()
+    assert driver.arm.state is GuardState.OFF and not driver.robot.writes()
 
 
 @pytest.mark.parametrize("first_p", [16, 32])
@@ -107,7 +107,7 @@ def test_an_arm_that_another_process_left_holding_is_taken_over_without_a_sag(ri
     second.arm.enable()
     assert np.abs(second.run(1.5) - held).max() < DEGREE / 2
     second.park()
-    assert second.arm.state is State.OFF and not robot.truth().torque_on.any()
+    assert second.arm.state is GuardState.OFF and not robot.truth().torque_on.any()
 
 
 def test_zero_corrections_apply_to_readings_goals_and_limits(rig):
@@ -128,7 +128,7 @@ def test_no_bad_sample_is_used(rig):
         inside = np.clip(reading.position, np.minimum(before, after), np.maximum(before, after))
         expected = np.where(reading.fresh, inside, last.position)
         assert np.abs(reading.position - expected).max() <= TICK
-    assert driver.arm.state is State.ACTIVE and driver.arm.statistics.missed_replies > 300
+    assert driver.arm.state is GuardState.ACTIVE and driver.arm.statistics.missed_replies > 300
 
 
 @pytest.mark.parametrize("period", [0.005, 0.01, 1 / 30])
@@ -142,8 +142,8 @@ def test_a_silent_or_rebooted_servo_stops_the_others_within_100_ms(rig, boot_tim
     else:
         robot.reboot("elbow_flex", boot_time)
     start = robot.time
-    driver.run(1.0, lambda time: swing(1.0 + time), until=lambda: arm.state is State.FAULT)
-    assert arm.state is State.FAULT and arm.read().goal_time - start < 0.1
+    driver.run(1.0, lambda time: swing(1.0 + time), until=lambda: arm.state is GuardState.FAULT)
+    assert arm.state is GuardState.FAULT and arm.read().goal_time - start < 0.1
     assert [name for name in JOINT_NAMES if name in arm.reason] == ["elbow_flex"]
     later = driver.run(1.5, swing)
     assert np.ptp(later[len(later) // 2 :], axis=0).max() < 2 * TICK
@@ -156,7 +156,7 @@ def test_after_a_brown_out_the_arm_holds_where_it_fell_and_can_go_on(rig, goal_t
     driver = rig(robot).go_to(OUT)
     robot.brown_out(0.3)
     driver.run(0.55, OUT)
-    assert driver.arm.state is State.FAULT and "power supply" in driver.arm.reason
+    assert driver.arm.state is GuardState.FAULT and "power supply" in driver.arm.reason
     driver.run(1.0, OUT, until=lambda: driver.reading.fresh.all())
     fallen = robot.true_position()
     assert abs(fallen[1] - OUT[1]) > 0.3
@@ -164,7 +164,7 @@ def test_after_a_brown_out_the_arm_holds_where_it_fell_and_can_go_on(rig, goal_t
     assert robot.truth().torque_on.all() and robot.servo(1)[reg.P_GAIN] == 16
     driver.arm.reset()
     driver.run(3.0, OUT)
-    assert driver.arm.state is State.ACTIVE
+    assert driver.arm.state is GuardState.ACTIVE
 
 
 def test_an_unplugged_port_is_a_fault_and_not_an_exception(rig):

@@ -13,8 +13,8 @@ from so101_description.robot import ARM, GRIPPER, GRIPPER_CLOSED, named_pose
 from so101_description.servo.equation import torque_at
 from so101_description.servo.profile import stock_profile
 from so101_description.servo.reading import Reading
-from so101_hardware.feetech.protocol import Alarm
-from so101_hardware.guard import Guard, GuardError, GuardLimits, State
+from so101_hardware.feetech.protocol import ServoAlarm
+from so101_hardware.guard import Guard, GuardError, GuardLimits, GuardState
 from so101_hardware.setup.calibration import default_calibration
 
 RANGE = default_calibration().limits
@@ -57,7 +57,7 @@ class Bench:
 
     def active(self):
         self.cycle(self.goal)
-        assert self.state is State.ACTIVE
+        assert self.state is GuardState.ACTIVE
         return self
 
     @property
@@ -76,13 +76,13 @@ def test_it_starts_off_and_gives_no_goal_then():
     guard = bench.guard
     guard.hold("x"), guard.park(), guard.reset()
     assert guard.step(bench.reading()) is None and guard.accept(READY, 0.0) is None
-    assert (guard.state, guard.reason) == (State.OFF, "")
+    assert (guard.state, guard.reason) == (GuardState.OFF, "")
     guard.fault("emergency stop")
     assert guard.step(bench.reading()) is None and guard.held_goal() is None
     with pytest.raises(GuardError, match="latched"):
         guard.start(bench.reading())
     guard.reset()
-    assert guard.state is State.OFF
+    assert guard.state is GuardState.OFF
 
 
 @pytest.mark.parametrize("value", [0.0, -1.0, math.nan, math.inf])
@@ -175,7 +175,9 @@ def test_goals_may_jump_the_dead_band_even_at_a_crawl():
 
 
 @both_ways
-@pytest.mark.parametrize(("leap", "state"), [(0.99, State.ACTIVE), (1.01, State.STARTING)])
+@pytest.mark.parametrize(
+    ("leap", "state"), [(0.99, GuardState.ACTIVE), (1.01, GuardState.STARTING)]
+)
 def test_a_goal_that_leaps_away_is_approached_slowly(sign, leap, state):
     bench = Bench().active()
     bench.cycle(READY + one(0, sign * leap))
@@ -187,18 +189,18 @@ def test_a_first_goal_far_away_is_a_ramp(sign):
     bench, goal = Bench(), READY + one(0, sign * math.pi / 2)
     goals = np.array([bench.cycle(goal, follow=True)[0] for _ in range(160)])
     assert np.allclose(np.diff(goals[:145]), sign * PERIOD)
-    assert bench.state is State.ACTIVE and goals[-1] == goal[0]
+    assert bench.state is GuardState.ACTIVE and goals[-1] == goal[0]
 
 
 def test_a_stale_goal_holds_and_a_new_one_resumes_without_a_jump():
     bench = Bench(goal_timeout=0.105).active()
     bench.cycle(duration=0.10)
-    assert bench.state is State.ACTIVE
+    assert bench.state is GuardState.ACTIVE
     held = bench.cycle()
-    assert bench.state is State.HOLDING and "no goal" in bench.guard.reason
+    assert bench.state is GuardState.HOLDING and "no goal" in bench.guard.reason
     bench.cycle(duration=5.0)
     assert np.abs(bench.cycle(READY + 0.5) - held).max() <= PERIOD
-    assert (bench.state, bench.guard.reason) == (State.STARTING, "")
+    assert (bench.state, bench.guard.reason) == (GuardState.STARTING, "")
 
 
 def test_goals_without_readings_are_refused():
@@ -211,18 +213,18 @@ def test_goals_without_readings_are_refused():
 def test_a_goal_that_is_not_finite_holds(bad):
     bench = Bench().active()
     assert np.allclose(bench.cycle(READY + one(2, bad), 0.1), READY)
-    assert bench.state is State.HOLDING and "finite" in bench.guard.reason
+    assert bench.state is GuardState.HOLDING and "finite" in bench.guard.reason
 
 
 def test_a_permit_is_needed_and_runs_out():
     bench = Bench(permit_timeout=0.105)
     bench.cycle(READY)
-    assert bench.state is State.HOLDING and "permit" in bench.guard.reason
+    assert bench.state is GuardState.HOLDING and "permit" in bench.guard.reason
     bench.guard.permit(bench.time)
     bench.cycle(READY, 0.10)
-    assert bench.state is State.ACTIVE
+    assert bench.state is GuardState.ACTIVE
     bench.cycle(READY)
-    assert bench.state is State.HOLDING
+    assert bench.state is GuardState.HOLDING
 
 
 @pytest.mark.parametrize(("scale", "kept"), [(0, 0), (-1, 0), (math.nan, 0), (HAIR, HAIR), (7, 1)])
@@ -235,27 +237,37 @@ def test_a_speed_scale_of_zero_holds_and_none_exceeds_one(scale, kept):
 
 @pytest.mark.parametrize(
     ("heat", "state"),
-    [(63, State.ACTIVE), (64, State.HOLDING), (66, State.HOLDING), (67, State.FAULT)],
+    [
+        (63, GuardState.ACTIVE),
+        (64, GuardState.HOLDING),
+        (66, GuardState.HOLDING),
+        (67, GuardState.FAULT),
+    ],
 )
 def test_temperature(heat, state):
     bench = Bench().active()
     bench.sensed["temperature_c"] = one(1, heat, others=30)
     bench.cycle(READY, 0.4)
     assert bench.state is state
-    if state is not State.ACTIVE:
+    if state is not GuardState.ACTIVE:
         assert f"shoulder_lift is at {heat} °C" in bench.guard.reason
         with pytest.raises(GuardError, match="let it cool"):
             Bench(start=False).guard.start(bench.reading())
         bench.guard.park()
-        assert (bench.state is State.PARKING) == (state is State.HOLDING)
+        assert (bench.state is GuardState.PARKING) == (state is GuardState.HOLDING)
 
 
 @pytest.mark.parametrize(
     ("sensed", "harmless", "harmful", "cause"),
     [
         ({"temperature_c": one(3, 150)}, 0.2, 0.35, "wrist_flex is at 150"),
-        ({"alarms": one(3, Alarm.VOLTAGE).astype(np.uint8)}, 0.2, 0.35, "wrist_flex.*voltage"),
-        ({"alarms": one(3, Alarm.OVERLOAD).astype(np.uint8)}, 0.03, 0.09, "wrist_flex.*overload"),
+        ({"alarms": one(3, ServoAlarm.VOLTAGE).astype(np.uint8)}, 0.2, 0.35, "wrist_flex.*voltage"),
+        (
+            {"alarms": one(3, ServoAlarm.OVERLOAD).astype(np.uint8)},
+            0.03,
+            0.09,
+            "wrist_flex.*overload",
+        ),
         ({"velocity": one(3, 3.51)}, 0.08, 0.2, "wrist_flex moves at 3.5"),
         ({"velocity": one(3, -3.51)}, 0.08, 0.2, "wrist_flex moves at 3.5"),
     ],
@@ -263,7 +275,7 @@ def test_temperature(heat, state):
 def test_a_spike_passes_but_a_lasting_sign_is_a_fault(sensed, harmless, harmful, cause):
     bench = Bench(speed=2.0).active()
     for duration in (harmless, harmless, harmless, harmful):
-        assert bench.state is State.ACTIVE
+        assert bench.state is GuardState.ACTIVE
         bench.sensed = {"position": READY, **sensed}
         bench.cycle(READY, duration)
         bench.sensed = {"position": READY, "velocity": np.full(6, 3.49)}
@@ -281,27 +293,27 @@ def test_a_warm_arm_starts_only_if_it_is_held_and_then_takes_no_goal():
     with pytest.raises(GuardError, match="65 °C"):
         bench.guard.start(bench.reading())
     bench.guard.start(bench.reading(), held=True)
-    assert bench.guard.accept(READY + 0.1, 0.0) is None and bench.state is State.HOLDING
+    assert bench.guard.accept(READY + 0.1, 0.0) is None and bench.state is GuardState.HOLDING
 
 
 @both_ways
-@pytest.mark.parametrize(("gap", "state"), [(0.2, State.ACTIVE), (0.3, State.FAULT)])
+@pytest.mark.parametrize(("gap", "state"), [(0.2, GuardState.ACTIVE), (0.3, GuardState.FAULT)])
 def test_a_joint_stalled_at_its_torque_limit_stops_pushing(sign, gap, state):
     bench, goal = Bench().active(), READY + one(0, sign * gap)
     bench.cycle(goal, 0.45)
-    assert bench.state is State.ACTIVE
+    assert bench.state is GuardState.ACTIVE
     bench.cycle(goal, 0.2)
     assert bench.state is state
-    assert bench.goal[0] == pytest.approx(goal[0] if state is State.ACTIVE else 0.0, abs=1e-4)
+    assert bench.goal[0] == pytest.approx(goal[0] if state is GuardState.ACTIVE else 0.0, abs=1e-4)
 
 
 def test_in_contact_mode_a_stall_may_last_longer():
     bench, goal = Bench().active(), READY + one(0, 0.3)
     bench.guard.set_contact(50.0)
     bench.cycle(goal, 4.9)
-    assert bench.state is State.ACTIVE
+    assert bench.state is GuardState.ACTIVE
     bench.cycle(goal, 0.3)
-    assert bench.state is State.FAULT
+    assert bench.state is GuardState.FAULT
 
 
 def test_a_fault_latches_its_first_cause_until_reset():
@@ -311,13 +323,13 @@ def test_a_fault_latches_its_first_cause_until_reset():
     held = bench.cycle()
     assert np.array_equal(bench.cycle(READY + 0.05, 1.0), held)
     guard.stop()
-    assert (guard.state, guard.reason, guard.held_goal()) == (State.FAULT, "first", None)
+    assert (guard.state, guard.reason, guard.held_goal()) == (GuardState.FAULT, "first", None)
     guard.reset()
     guard.start(bench.reading())
     guard.fault("again"), guard.reset()
-    assert guard.state is State.HOLDING
+    assert guard.state is GuardState.HOLDING
     bench.cycle(READY)
-    assert guard.state is State.ACTIVE
+    assert guard.state is GuardState.ACTIVE
 
 
 @both_ways
@@ -367,24 +379,24 @@ def test_fingers_pressing_on_each_other_are_no_object(opening, held):
     bench = Bench(pose).active()
     bench.cycle(pose - one(GRIPPER, 0.4), 0.4)
     bench.guard.park()
-    assert (bench.state is State.HOLDING and "object" in bench.guard.reason) == held
+    assert (bench.state is GuardState.HOLDING and "object" in bench.guard.reason) == held
 
 
 def test_a_light_grasp_that_is_declared_also_prevents_parking():
     bench = Bench().active()
     bench.guard.grasping = True
     bench.guard.park()
-    assert bench.state is State.HOLDING
+    assert bench.state is GuardState.HOLDING
 
 
 def test_parking_ignores_goals_and_stops_for_a_speed_scale_of_zero():
     bench = Bench(permit_timeout=0.1)
     bench.guard.park()
     bench.cycle(READY + 0.5, 0.5, follow=True)
-    assert bench.state is State.PARKING and bench.goal[1] < READY[1]
+    assert bench.state is GuardState.PARKING and bench.goal[1] < READY[1]
     bench.guard.permit(bench.time, 0.0)
     bench.cycle()
-    assert bench.state is State.HOLDING and "does not park" in bench.guard.reason
+    assert bench.state is GuardState.HOLDING and "does not park" in bench.guard.reason
 
 
 def vectors(elements):
@@ -444,11 +456,11 @@ def test_no_sequence_of_goals_and_faults_gets_a_goal_past_the_guard(sequence, to
             bench.time += PERIOD
             check(guard.step(bench.reading()))
             powered &= guard.powered  # parking ends in a release
-            latched |= guard.state is State.FAULT
+            latched |= guard.state is GuardState.FAULT
             allowed = None if goal is None else guard.accept(goal, bench.time)
             check(allowed)
             assert allowed is None or (np.isfinite(goal).all() and guard.speed_scale > 0)
-            assert not latched or (allowed is None and guard.state is State.FAULT)
+            assert not latched or (allowed is None and guard.state is GuardState.FAULT)
 
 
 @given(

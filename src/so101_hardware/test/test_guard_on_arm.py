@@ -11,7 +11,7 @@ from so101_description.model.dynamics import ArmModel
 from so101_description.robot import ARM, GRIPPER, is_folded, named_pose
 from so101_description.servo.profile import LEROBOT_SETTINGS, ServoSettings
 from so101_hardware.feetech import registers as reg
-from so101_hardware.guard import State
+from so101_hardware.guard import GuardState
 from so101_hardware.guard.parking import find_route
 from so101_hardware.setup.calibration import default_calibration
 from so101_hardware.virtual import Push, VirtualArm, World, default_profile, random_arm
@@ -37,7 +37,7 @@ def test_a_hold_at_rest_neither_sags_nor_lunges(rig, seed):
     driver = rig(loaded_arm(seed)).go_to(OUT)
     before = driver.robot.true_position()
     assert tool_travel(driver.run(1.0), before) < 0.001
-    assert driver.arm.state is State.HOLDING
+    assert driver.arm.state is GuardState.HOLDING
 
 
 @pytest.mark.parametrize("way", [1, -1])
@@ -73,7 +73,7 @@ def test_a_yielding_hold_stops_pushing_and_does_not_park(rig, seed):
     driver.run(0.15)
     assert abs(robot.truth().external_torque[1]) < 0.5
     driver.park()
-    assert driver.arm.state is State.FAULT and np.abs(driver.run(1.0) - pressed).max() < 0.03
+    assert driver.arm.state is GuardState.FAULT and np.abs(driver.run(1.0) - pressed).max() < 0.03
 
 
 @pytest.mark.parametrize("budget", [2.0, 5.0])
@@ -98,7 +98,9 @@ def test_a_jaw_blocked_for_a_minute_keeps_its_grip_and_never_trips_overload(rig,
     for _ in range(60 if settings.acceleration else 5):
         driver.run(1.0, closed)
         assert not driver.reading.alarms.any() and abs(driver.reading.load[GRIPPER]) <= 0.25
-        assert robot.truth().external_torque[GRIPPER] > 0.3 and driver.arm.state is State.ACTIVE
+        assert (
+            robot.truth().external_torque[GRIPPER] > 0.3 and driver.arm.state is GuardState.ACTIVE
+        )
     driver.park()
     driver.run(2.0)
     assert "holds an object" in driver.arm.reason and robot.truth().external_torque[GRIPPER] > 0.3
@@ -109,14 +111,14 @@ def test_asked_to_park_with_an_object_it_keeps_the_grip_until_the_release(rig):
     driver.robot.block(GRIPPER, lower=0.2)
     driver.run(1.0, np.append(READY[ARM], -0.17))
     driver.arm.guard.parks_with_object = True
-    assert np.ptp(driver.park()[:, GRIPPER]) < 0.01 and driver.arm.state is State.OFF
+    assert np.ptp(driver.park()[:, GRIPPER]) < 0.01 and driver.arm.state is GuardState.OFF
 
 
 def test_a_jaw_that_closes_on_something_while_parking_ends_the_park(rig):
     driver = rig().go_to(np.append(OUT[ARM], 1.0))
     driver.robot.block(GRIPPER, lower=0.8)
     driver.park()
-    assert driver.arm.state is State.HOLDING and "closed on an object" in driver.arm.reason
+    assert driver.arm.state is GuardState.HOLDING and "closed on an object" in driver.arm.reason
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -126,7 +128,7 @@ def test_parking_returns_slowly_to_the_pose_found_and_then_releases(rig, seed):
     found = driver.robot.true_position()
     path = driver.go_to(OUT).park()
     assert np.abs(np.diff(path[:-5], axis=0)).max() / driver.period < 1.0
-    assert driver.arm.state is State.OFF and not driver.robot.truth().torque_on.any()
+    assert driver.arm.state is GuardState.OFF and not driver.robot.truth().torque_on.any()
     assert np.abs(path[-2] - found).max() < 0.1
 
 
@@ -136,7 +138,7 @@ def test_parking_from_low_over_the_table_does_not_touch_it(rig):
     clearance = Clearance()
     start = clearance.lowest_point(driver.robot.true_position())
     lowest = min(clearance.lowest_point(q) for q in driver.park())
-    assert driver.arm.state is State.OFF and lowest > min(start, 0.0) - 0.003
+    assert driver.arm.state is GuardState.OFF and lowest > min(start, 0.0) - 0.003
     assert np.abs(driver.robot.true_position() - named_pose("rest")).max() < 0.1
 
 
@@ -154,17 +156,19 @@ def test_with_no_clear_route_it_holds_and_says_so(rig):
     side = named_pose("rest") + 1.2 * np.eye(6)[0]
     driver = rig(VirtualArm(start=side), scene=Scene(obstacles=(wall,)))
     driver.go_to(READY - 1.2 * np.eye(6)[0]).park()
-    assert driver.arm.state is State.HOLDING and "no clear way" in driver.arm.reason
+    assert driver.arm.state is GuardState.HOLDING and "no clear way" in driver.arm.reason
     assert "wall" in driver.arm.reason and driver.robot.truth().torque_on.all()
 
 
-@pytest.mark.parametrize(("blocked_at", "state"), [(-0.5, State.FAULT), (-1.55, State.OFF)])
+@pytest.mark.parametrize(
+    ("blocked_at", "state"), [(-0.5, GuardState.FAULT), (-1.55, GuardState.OFF)]
+)
 def test_a_stall_ends_parking_with_a_hold_unless_the_arm_is_folded(rig, blocked_at, state):
     driver = rig().go_to(OUT)
     driver.robot.block("shoulder_lift", lower=blocked_at)
     end = driver.park()[-1]
-    assert driver.arm.state is state and is_folded(end) == (state is State.OFF)
-    if state is State.FAULT:
+    assert driver.arm.state is state and is_folded(end) == (state is GuardState.OFF)
+    if state is GuardState.FAULT:
         driver.run(0.2)
         assert "shoulder_lift stalled while parking" in driver.arm.reason
         assert abs(driver.robot.truth().external_torque[1]) < 0.5

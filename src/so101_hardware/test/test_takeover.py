@@ -7,7 +7,7 @@ from so101_description.robot import GRIPPER, named_pose
 from so101_description.servo.profile import LEROBOT_SETTINGS, ServoSettings
 from so101_hardware.feetech import registers as reg
 from so101_hardware.feetech.protocol import Instruction, frame, parse
-from so101_hardware.guard import GuardError, State
+from so101_hardware.guard import GuardError, GuardState
 from so101_hardware.virtual import Firmware, VirtualArm, random_arm
 
 OUT = np.array([0.3, 0.5, -0.4, 0.3, 0.5, 0.4])
@@ -97,7 +97,7 @@ def test_a_warm_arm_that_holds_can_be_parked_but_not_started_again(rig):
     driver.arm.enable()
     assert np.ptp(driver.run(0.3, OUT + 0.3), axis=0).max() < DEGREE
     driver.park()
-    assert driver.arm.state is State.OFF and not robot.truth().torque_on.any()
+    assert driver.arm.state is GuardState.OFF and not robot.truth().torque_on.any()
     with pytest.raises(GuardError, match="let it cool"):
         driver.arm.enable()
 
@@ -111,7 +111,7 @@ def test_a_register_left_at_zero_does_not_cripple_the_arm(rig, register):
     driver = rig(robot).go_to(pose)
     assert np.abs(robot.true_position() - pose).max() < 0.1
     driver.park()
-    assert driver.arm.state is State.OFF and not driver.arm.found_holding
+    assert driver.arm.state is GuardState.OFF and not driver.arm.found_holding
 
 
 @pytest.mark.parametrize("settings", [ServoSettings(), LEROBOT_SETTINGS])
@@ -125,5 +125,5 @@ def test_servos_without_the_factory_registers_run(rig, settings):
         return [] if absent else transmit(data, time, baud_rate)
 
     robot.transmit = short_table
-    assert rig(robot, settings=settings).go_to(ready).arm.state is State.ACTIVE
+    assert rig(robot, settings=settings).go_to(ready).arm.state is GuardState.ACTIVE
     assert np.abs(robot.true_position() - ready).max() < 0.1

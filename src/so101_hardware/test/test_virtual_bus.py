@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from so101_description.robot import TICK
 from so101_description.servo.profile import ServoSettings, stock_profile
 from so101_hardware.feetech import registers as reg
-from so101_hardware.feetech.protocol import BROADCAST_ID, Alarm, Instruction, frame, parse
+from so101_hardware.feetech.protocol import BROADCAST_ID, Instruction, ServoAlarm, frame, parse
 from so101_hardware.setup.calibration import default_calibration
 from so101_hardware.virtual import (
     Faults,
@@ -234,7 +234,7 @@ def test_overload_protection_trips_after_two_seconds_and_clears_when_the_demand_
     host.wait(1.95)
     assert (host.read(1, reg.STATUS), host.read(1, reg.PRESENT_LOAD)) == (0, 1000)
     host.wait(0.15)
-    assert host.ask(1, Instruction.PING)[0].code == Alarm.OVERLOAD
+    assert host.ask(1, Instruction.PING)[0].code == ServoAlarm.OVERLOAD
     assert host.read(1, reg.PRESENT_LOAD) == 200
     host.write(1, reg.GOAL_POSITION, 2048)
     host.wait(0.05)
@@ -245,7 +245,7 @@ def test_over_current_turns_the_torque_off_until_the_next_goal():
     host = stalled()
     host.write(1, reg.TORQUE_LIMIT, 790)
     host.wait(2.1)
-    assert (host.read(1, reg.STATUS), host.read(1, reg.TORQUE_ENABLE)) == (Alarm.CURRENT, 0)
+    assert (host.read(1, reg.STATUS), host.read(1, reg.TORQUE_ENABLE)) == (ServoAlarm.CURRENT, 0)
     host.write(1, reg.GOAL_POSITION, 2048)
     assert (host.read(1, reg.STATUS), host.read(1, reg.TORQUE_ENABLE)) == (0, 1)
 
@@ -258,7 +258,7 @@ def test_a_stall_heats_the_servo_until_it_cuts_out_and_cools():
         0.75 * host.arm.profile.joints.torque_limit[0] / 1.177, rel=0.01
     )
     host.wait(6.0)
-    assert (host.read(1, reg.STATUS), host.read(1, reg.PRESENT_LOAD)) == (Alarm.TEMPERATURE, 0)
+    assert (host.read(1, reg.STATUS), host.read(1, reg.PRESENT_LOAD)) == (ServoAlarm.TEMPERATURE, 0)
     assert host.read(5, reg.PRESENT_TEMPERATURE) < 69
     host.arm.set_temperature(64.0)
     host.wait(0.01)
@@ -267,7 +267,7 @@ def test_a_stall_heats_the_servo_until_it_cuts_out_and_cools():
 
 def test_twelve_volts_alarm_only_the_lower_type():
     wrong, right = Host(voltage=12.0), Host(profile=stock_profile(12.0))
-    assert wrong.ask(1, Instruction.PING)[0].code == Alarm.VOLTAGE
+    assert wrong.ask(1, Instruction.PING)[0].code == ServoAlarm.VOLTAGE
     assert (wrong.read(1, reg.PRESENT_VOLTAGE), wrong.read(1, reg.MAX_VOLTAGE)) == (120, 80)
     assert right.ask(1, Instruction.PING)[0].code == 0
 
@@ -338,7 +338,7 @@ def test_a_written_fault_is_timed_from_torque_on():
     assert host.answering() == [1, 2, 3, 5, 6]
     gripper = (reg.FIRMWARE_MINOR, reg.PRESENT_TEMPERATURE, reg.PRESENT_VOLTAGE)
     assert [host.read(6, register) for register in gripper] == [9, 50, 70]
-    assert host.read(5, reg.STATUS) == Alarm.OVERLOAD
+    assert host.read(5, reg.STATUS) == ServoAlarm.OVERLOAD
     truth = host.arm.truth()
     assert truth.position[0] == pytest.approx(0.2, abs=0.001) and truth.external_torque[0] < -1
     assert truth.tool_force[2] == 1.0

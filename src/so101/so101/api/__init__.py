@@ -2,7 +2,7 @@
 
 from so101.api.messages import State, Tracked
 from so101.api.robot import Robot, connect
-from so101.session.interrupts import StoppedError
+from so101.session.errors import StoppedError
 from so101_description.errors import So101Error
 from so101_description.robot import JOINT_NAMES
 

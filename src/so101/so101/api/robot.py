@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 from numpy.typing import ArrayLike
 
 from so101.api.messages import ENDED, Reply, Request, State, Tracked
-from so101.session.interrupts import StoppedError
+from so101.session.errors import StoppedError
 from so101_description.errors import So101Error
 from so101_description.robot import JointLimits
 from so101_description.servo.profile import Profile, ServoSettings

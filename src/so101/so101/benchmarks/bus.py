@@ -123,7 +123,7 @@ def cpu_us(step: Step, wait: Step) -> float:
 
 @contextmanager
 def served_arm() -> Iterator[str]:
-    command = [sys.executable, "-m", "so101_bringup", "sim", "--json"]
+    command = [sys.executable, "-m", "so101", "sim", "--json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
         try:
             assert server.stdout

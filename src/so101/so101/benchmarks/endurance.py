@@ -19,7 +19,7 @@ from so101_description.errors import So101Error
 from so101_description.robot import ARM, JOINT_COUNT, TICK, Vector, named_pose
 from so101_hardware.arm import Arm
 from so101_hardware.feetech import registers
-from so101_hardware.guard import State
+from so101_hardware.guard import GuardState
 from so101_hardware.virtual import Faults, LockStepPort, Push, VirtualArm, random_arm
 
 PERIOD, EPISODE = 0.02, 3.0  # [s] a cycle; from one mishap to the next
@@ -127,7 +127,7 @@ def endure(duration: float, seed: int = 0) -> Endurance:
 def _check_goal(arm: Arm, gap: Vector, velocity: Vector, result: Endurance) -> None:
     """No gap may ask for more than 75 % duty beyond what the speed takes."""
     spare = np.abs(gap) - 0.13 * np.maximum(np.sign(gap) * velocity, 0.0)
-    if arm.state is not State.OFF and spare.max() > 0.75 * 250 * TICK + TICK:
+    if arm.state is not GuardState.OFF and spare.max() > 0.75 * 250 * TICK + TICK:
         result.broken = [*result.broken[:99], f"torque at {arm.port.now():.2f} s"]
 
 

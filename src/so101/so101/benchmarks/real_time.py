@@ -31,7 +31,7 @@ def track(target: Path, seed: int, *options: str) -> dict[str, Any]:
     with TemporaryDirectory() as name:
         folder = Path(name)
         with Simulator(folder, "--arm", "random", "--seed", seed, *given) as sim:
-            command = [sys.executable, "-m", "so101_bringup", "track", str(target), "--yes"]
+            command = [sys.executable, "-m", "so101", "track", str(target), "--yes"]
             command += ["--json", "--port", sim.port, "--record", str(folder / "run.csv"), *options]
             result = json.loads(subprocess.run(command, capture_output=True).stdout)
             if "error" in result:

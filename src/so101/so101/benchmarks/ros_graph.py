@@ -58,7 +58,7 @@ def tracked(path: SampledTarget, folder: Path) -> float:
     with Simulator(folder, watched=False) as sim:
         track = ["track", str(file), "--port", sim.port, "--yes", "--json"]
         done = subprocess.run(
-            [sys.executable, "-m", "so101_bringup", *track], capture_output=True, check=True
+            [sys.executable, "-m", "so101", *track], capture_output=True, check=True
         )
     return float(json.loads(done.stdout)["rms_mrad"])
 

@@ -6,21 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
 
-from so101_description.errors import So101Error
-
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 class Interrupted(KeyboardInterrupt):
     """A signal asked the program to stop. Like Ctrl-C, it passes `except Exception`."""
-
-
-class StoppedError(So101Error):
-    """The arm was stopped before its work was done. The message says how it was left."""
-
-
-class HeldError(StoppedError):
-    """The guard would not let the work go on, as when a servo is warm, but the arm may park."""
 
 
 class Interrupts:
@@ -62,3 +52,12 @@ class Interrupts:
         self.first = "Ctrl-C" if number == signal.SIGINT else signal.Signals(number).name
         if not self._depth:
             self.check()
+
+
+@contextmanager
+def undisturbed() -> Iterator[None]:
+    """For a step that must finish, such as saving. A signal during it is raised at its end."""
+    interrupts = Interrupts()
+    with interrupts.deferred(), interrupts.installed():
+        yield
+    interrupts.check()

@@ -1,6 +1,7 @@
 """The control loop: read, estimate, decide, write, at a fixed rate."""
 
 import math
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from so101.session.interrupts import HeldError, Interrupts, StoppedError
+from so101.session.errors import CancelledError, CollisionError, FaultError, HeldError, StoppedError
+from so101.session.interrupts import Interrupts
 from so101.session.pacing import Pacer
 from so101_controllers.controller import Controller
 from so101_controllers.targets.basic import Chain, HoldTarget, QuinticMove, Target
@@ -21,7 +23,7 @@ from so101_estimation.estimator.estimate import Estimate
 from so101_estimation.logs import Log, Recorder
 from so101_estimation.watchdog import Alarm, Watchdog
 from so101_hardware.arm import Arm
-from so101_hardware.guard import State
+from so101_hardware.guard import GuardState
 from so101_hardware.guard.parking import find_route
 
 APPROACH_SPEED = 0.9  # [rad/s] of the fastest joint, on the way to a path's start
@@ -72,11 +74,18 @@ class Session:
         self.run: Run | None = None  # the latest
         self.stay = False  # set this to leave the arm holding at the end, instead of parking it
         self.result: dict[str, Any] = {}  # what `--json` still prints if parking fails
+        self.cancelled = threading.Event()  # any thread sets it to stop motion, until it is cleared
+        self.new_recorder = lambda: Recorder(arm.settings, arm.profile.zero_correction)
         self._confirm = confirm
         self._clearance = Clearance(scene)
         self._commanded: Vector | None = None
         self._law_budget: float | None = None
         self._gripped = False
+
+    @property
+    def virtual(self) -> bool:
+        """Whether the arm is the simulated one in lock-step, which no port names."""
+        return hasattr(self.arm.port, "arm")
 
     @property
     def estimate(self) -> Estimate:
@@ -165,7 +174,7 @@ class Session:
         self.engage()
         arm, controller, pacer = self.arm, self.controller, self.pacer
         origin = pacer.resume() - round(start / pacer.period) * pacer.period
-        recorder = Recorder(arm.settings, arm.profile.zero_correction)
+        recorder = self.new_recorder() if record else Recorder(arm.settings)
         self.run = run = Run(recorder, time.time() + origin - arm.port.now(), origin)
         now = moved_at = start
         with self.interrupts.deferred():
@@ -173,6 +182,10 @@ class Session:
                 overran = pacer.wait()
                 self.interrupts.check()
                 reading = arm.read()
+                if self.cancelled.is_set():
+                    arm.hold("the motion was stopped")
+                    self._commanded = None
+                    raise CancelledError(arm.reason)
                 before, now = now, reading.time - origin
                 if now - before > LONGEST_STALL:
                     arm.hold(f"the program stood still for {now - before:.1f} s; start it again")
@@ -190,8 +203,8 @@ class Session:
                         recorder.add(reading, goal, asked(now) if asked else wanted)
                 if arm.state.moving:
                     moved_at = now
-                elif arm.state is not State.HOLDING:
-                    raise StoppedError(arm.reason)
+                elif arm.state is not GuardState.HOLDING:
+                    raise (CollisionError if arm.guard.collided else FaultError)(arm.reason)
                 elif now - moved_at > LONGEST_REFUSAL:
                     raise HeldError(arm.reason)
                 if until is not None and until(estimate):
@@ -204,8 +217,17 @@ class Session:
         """One cycle in which the guard holds or parks the arm. A collision stops a park."""
         self.pacer.wait()
         estimate = self.controller.observe(self.arm.read())
-        if self.watchdog is not None and self.arm.state is State.PARKING and not self._touching:
+        if (
+            self.watchdog is not None
+            and self.arm.state is GuardState.PARKING
+            and not self._touching
+        ):
             self._stop_for(self.watchdog, self.watchdog.check_parking(estimate))
+
+    def reset(self) -> None:
+        """Clear a fault. The arm goes on holding, and the next motion starts from there."""
+        self.arm.reset()
+        self._commanded = None
 
     def check_path(self, rows: Matrix) -> None:
         """Raise, before anything moves, if the watchdog would stop the arm among these poses."""
@@ -218,9 +240,9 @@ class Session:
 
     def _watch(self, estimate: Estimate, wanted: Vector) -> None:
         arm, watchdog = self.arm, self.watchdog
-        if watchdog is None or arm.state is State.FAULT:
+        if watchdog is None or arm.state is GuardState.FAULT:
             return
-        follows = arm.state is State.ACTIVE and not self.controller.law.avoids_obstacles
+        follows = arm.state is GuardState.ACTIVE and not self.controller.law.avoids_obstacles
         alarm = watchdog.check(estimate, wanted if follows else None, self._touching)
         self._stop_for(watchdog, alarm)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from so101.cli import tooling
-from so101.session.interrupts import HeldError, StoppedError
+from so101.session.errors import HeldError, StoppedError
 from so101.session.loop import Run, Session
 from so101.session.output import say
 from so101.session.pacing import period_of
@@ -21,7 +21,7 @@ from so101_description.servo.profile_file import load_profile
 from so101_hardware.arm import Arm
 from so101_hardware.feetech.port import Port
 from so101_hardware.feetech.serial_port import SerialPort
-from so101_hardware.guard import GuardLimits, State
+from so101_hardware.guard import GuardLimits, GuardState
 from so101_hardware.setup.calibration import Calibration, load_calibration
 
 if TYPE_CHECKING:
@@ -141,9 +141,9 @@ def _finish(session: Session, told: str = "", park: bool = True) -> str:
     """Park and release. Returns "" if torque is off, or else how the arm was left and why."""
     arm = session.arm
     with session.interrupts.deferred():
-        if arm.holding_torque and park and arm.state is not State.FAULT:
+        if arm.holding_torque and park and arm.state is not GuardState.FAULT:
             _park(session)
-    if not arm.holding_torque and arm.state is not State.FAULT:
+    if not arm.holding_torque and arm.state is not GuardState.FAULT:
         return ""
     why = "" if arm.reason in told else f"Cause: {arm.reason}. "
     return why + STILL_HOLDING if arm.holding_torque else why.removesuffix(". ")
@@ -155,12 +155,14 @@ def _park(session: Session) -> None:
     if not interrupts.first:
         arm.read()
         arm.park()
-    while arm.state is State.PARKING or (interrupts.first and not paused and arm.holding_torque):
+    while arm.state is GuardState.PARKING or (
+        interrupts.first and not paused and arm.holding_torque
+    ):
         if interrupts.insisted:
             arm.hold("Ctrl-C was pressed again")
             return
         # SIGTERM does not cut a park short, but the first Ctrl-C always earns its pause.
-        if not paused and (arm.state is not State.PARKING or interrupts.first == "Ctrl-C"):
+        if not paused and (arm.state is not GuardState.PARKING or interrupts.first == "Ctrl-C"):
             paused = True
             _pause(session)
             arm.park()

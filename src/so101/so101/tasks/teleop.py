@@ -12,7 +12,7 @@ from so101_description.errors import So101Error
 from so101_description.robot import GRIPPER, JOINT_NAMES, JointLimits, Vector
 from so101_hardware.arm import Arm
 from so101_hardware.feetech.serial_port import SerialPort
-from so101_hardware.guard import State
+from so101_hardware.guard import GuardState
 from so101_hardware.setup.calibration import Calibration
 
 LEADER_RATE = 50.0  # [Hz] faster readings hold little but the encoder's steps
@@ -73,7 +73,7 @@ class Leader:
         due = self.now()
         while not self._stop.wait(max(due - self.now(), 0.0)):
             due = max(due, self.now()) + 1.0 / LEADER_RATE
-            if self._arm.state is not State.FAULT:
+            if self._arm.state is not GuardState.FAULT:
                 self.latest = sample_of(self._arm) or self.latest
                 continue
             due += REOPEN_PERIOD  # a limp arm faults only when its port has gone

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from so101.session.interrupts import StoppedError
+from so101.session.errors import StoppedError
 from so101.tasks.identify import identify
 from so101.trials import feats
 from so101.trials.paths import FAMILIES, make_path

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from so101.session.interrupts import StoppedError
+from so101.session.errors import StoppedError
 from so101.trials.paths import MOVING_FAMILIES, make_path
 from so101.trials.trial import run_trial
 from so101_controllers.laws import LAWS, law_class

@@ -64,6 +64,7 @@ class Law(ABC):
     """Turns an estimate and a target into the next goal. Any compiling happens in `__init__`."""
 
     settings: ClassVar[ServoSettings] = ServoSettings()  # what it needs of the servos
+    corrects: ClassVar[bool] = True  # whether its goals make up for sag and lag
     avoids_obstacles = False  # whether it leaves a target that hits the scene
     yields: ClassVar[bool] = False  # whether it keeps a target that a contact holds it away from
     tunable: ClassVar[tuple[str, ...]] = ()  # the gains that `so101 tune` searches

@@ -11,6 +11,7 @@ class Direct(Law):
     """The goal is the target, and the servos keep LeRobot's settings, firmware ramp included."""
 
     settings = LEROBOT_SETTINGS
+    corrects = False
 
     def goal(self, estimate: Estimate, target: Target, time: float) -> Vector:
         return target.sample(time).position

@@ -20,7 +20,7 @@ PAYLOAD_TIME = 2.0  # [s] over which a change of payload comes to be believed
 BLOCKED_SPEED = 0.05  # [rad/s]
 
 
-class Touch(NamedTuple):
+class Collision(NamedTuple):
     joint: str  # the one that feels it most
     torque: float  # [N m]
     blocked: bool  # that joint has stopped
@@ -50,7 +50,7 @@ class ContactDetector:
         self._since = math.inf
         self._payload, self._time = 0.0, -math.inf
 
-    def update(self, estimate: Estimate) -> Touch | None:
+    def update(self, estimate: Estimate) -> Collision | None:
         settled = -math.expm1((self._time - estimate.time) / PAYLOAD_TIME)
         self._payload += settled * (max(estimate.payload, 0.0) - self._payload)
         self._time, position = estimate.time, estimate.position
@@ -70,4 +70,4 @@ class ContactDetector:
         if estimate.time - self._since < CONFIRM_TIME - 1e-3:
             return None
         blocked = abs(estimate.velocity[joint]) < BLOCKED_SPEED
-        return Touch(JOINT_NAMES[joint], float(torque[joint]), bool(blocked))
+        return Collision(JOINT_NAMES[joint], float(torque[joint]), bool(blocked))

@@ -101,10 +101,10 @@ class Watchdog:
         return min(share, 1.0)
 
     def _collision(self, estimate: Estimate, touching: bool) -> Alarm | None:
-        if touching or (touch := self._detector.update(estimate)) is None:
+        if touching or (hit := self._detector.update(estimate)) is None:
             return None
-        what = f"{touch.joint} is blocked" if touch.blocked else f"{touch.joint} met something"
-        reason = f"{what} ({abs(touch.torque):.1f} N m unexplained): clear the arm's way"
+        what = f"{hit.joint} is blocked" if hit.blocked else f"{hit.joint} met something"
+        reason = f"{what} ({abs(hit.torque):.1f} N m unexplained): clear the arm's way"
         return Alarm(reason, yielding=True)
 
     def _out_of_bounds(self, estimate: Estimate, touching: bool) -> Alarm | None:

@@ -26,7 +26,7 @@ class Instruction(IntEnum):
     SYNC_WRITE = 0x83
 
 
-class Alarm(IntFlag):
+class ServoAlarm(IntFlag):
     """The status byte of every reply. An alarm does not make the reply's data invalid."""
 
     VOLTAGE = 0x01

@@ -91,7 +91,7 @@ PRESENT_LOAD = Register(60, 2, sign_bit=10)  # [0.1 %] drive duty
 PRESENT_VOLTAGE = Register(62)  # [0.1 V]
 PRESENT_TEMPERATURE = Register(63)  # [°C]
 STAGED_WRITE = Register(64)
-STATUS = Register(65)  # protocol.Alarm
+STATUS = Register(65)  # protocol.ServoAlarm
 MOVING = Register(66)
 PRESENT_CURRENT = Register(69, 2, sign_bit=15)  # [6.5 mA]
 

@@ -1,6 +1,10 @@
 """The guard: every goal passes it, and it holds the arm when no good goal comes."""
 
+from so101_description.released import forward
 from so101_hardware.guard.limits import GuardError, GuardLimits
-from so101_hardware.guard.machine import Guard, State
+from so101_hardware.guard.machine import Guard, GuardState
 
-__all__ = ["Guard", "GuardError", "GuardLimits", "State"]
+__all__ = ["Guard", "GuardError", "GuardLimits", "GuardState"]
+
+
+__getattr__ = forward(__name__)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from so101_description.robot import GRIPPER, JOINT_NAMES
 from so101_description.servo.reading import Reading
-from so101_hardware.feetech.protocol import Alarm
+from so101_hardware.feetech.protocol import ServoAlarm
 from so101_hardware.guard.carrying import STILL_SPEED
 from so101_hardware.guard.envelope import Envelope
 from so101_hardware.guard.limits import WARM_MARGIN_C, GuardLimits
@@ -75,7 +75,7 @@ class Health:
                 if heat >= limit_c:
                     yield ("hot", joint), NOISY_TIME, Trouble(Severity.FAULT, reason)
             if alarms:
-                duration = NOISY_TIME if alarms == Alarm.VOLTAGE else ALARM_TIME
+                duration = NOISY_TIME if alarms == ServoAlarm.VOLTAGE else ALARM_TIME
                 yield ("alarm", joint), duration, Trouble(Severity.FAULT, alarm_text(joint, alarms))
             if abs(speed) > overspeed:
                 reason = f"{name} moves at {abs(speed):.1f} rad/s, and the limit is "

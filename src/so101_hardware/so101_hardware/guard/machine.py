@@ -9,6 +9,7 @@ import numpy as np
 from so101_description.clearance.checks import Clearance, Contact
 from so101_description.clearance.scene import Scene
 from so101_description.model.dynamics import ArmModel
+from so101_description.released import forward
 from so101_description.robot import (
     GRIPPER,
     JOINT_COUNT,
@@ -38,7 +39,7 @@ SOFT_SHARE = 0.5  # of the torque limit, beyond the weight, in an emergency stop
 CONTACT_MEMORY = 1.0  # [s] of gaps before a collision that may hold some of its force
 
 
-class State(StrEnum):
+class GuardState(StrEnum):
     OFF = "off"
     STARTING = "starting"
     ACTIVE = "active"
@@ -49,7 +50,7 @@ class State(StrEnum):
     @property
     def moving(self) -> bool:
         """Whether goals from outside drive the arm."""
-        return self in (State.STARTING, State.ACTIVE)
+        return self in (GuardState.STARTING, GuardState.ACTIVE)
 
 
 class Guard:
@@ -67,7 +68,7 @@ class Guard:
         scene: Scene | None = None,
     ) -> None:
         self.limits, self.joint_limits = limits, joint_limits
-        self.state, self.reason, self.powered = State.OFF, "", False
+        self.state, self.reason, self.powered = GuardState.OFF, "", False
         self.grasping = False  # set by whoever grips too lightly for the guard to notice
         self.parks_with_object = False  # set when a person has asked for it
         self.speed_scale = 1.0
@@ -93,13 +94,17 @@ class Guard:
         return self.grasping or self.jaw.holds_object
 
     @property
+    def collided(self) -> bool:
+        return self._soft
+
+    @property
     def limited(self) -> Mask:
         """The joints whose last accepted goal was cut."""
         return self._asked != self._allowed
 
     def check_start(self, reading: Reading, held: bool = False) -> None:
         """Raise unless torque may go on. An arm that is `held` already may be warm, to park it."""
-        if self.state is State.FAULT:
+        if self.state is GuardState.FAULT:
             raise GuardError(f"a fault is latched ({self.reason}); reset it first")
         for _, _, trouble in self._health.signs(reading):
             if not (held and trouble.severity is Severity.HOLD):
@@ -117,7 +122,7 @@ class Guard:
         self._health.restart(reading)
         found = reading.position if is_folded(reading.position) else named_pose("rest")
         self._home = clip(found, *self.joint_limits)
-        self.state, self.reason, self.powered = State.STARTING, "", True
+        self.state, self.reason, self.powered = GuardState.STARTING, "", True
         self._reading, self._goal_at, self._soft = reading, reading.time, False
         self._recent.clear()
         self._look(reading)
@@ -148,7 +153,7 @@ class Guard:
 
     def accept(self, goal: Vector, time: float) -> Vector | None:
         """The goal as limited; or None if it is refused, and the state then says why."""
-        if self.state not in (State.STARTING, State.ACTIVE, State.HOLDING):
+        if self.state not in (GuardState.STARTING, GuardState.ACTIVE, GuardState.HOLDING):
             return None
         reading, envelope = self._reading, self._envelope
         if not math.isfinite(sum(goal.tolist())):
@@ -157,14 +162,14 @@ class Guard:
         if refusal := self._refusal(time):
             self.hold(refusal)
             return None
-        if self.state is State.HOLDING:
+        if self.state is GuardState.HOLDING:
             envelope.restart(reading.goal)
-            self.state, self.reason, self._soft = State.STARTING, "", False
+            self.state, self.reason, self._soft = GuardState.STARTING, "", False
             self._goal_at = reading.time
         dt, self._goal_at = min(max(time - self._goal_at, 0.0), LONGEST_STEP), time
         self._asked, goal = goal, envelope.within_range(goal, reading)
-        caught_up = envelope.is_near(goal, LEAP if self.state is State.ACTIVE else JUMP)
-        self.state = State.ACTIVE if caught_up else State.STARTING
+        caught_up = envelope.is_near(goal, LEAP if self.state is GuardState.ACTIVE else JUMP)
+        self.state = GuardState.ACTIVE if caught_up else GuardState.STARTING
         speed = self.limits.speed * self.speed_scale
         if not caught_up:
             speed = min(speed, self.limits.start_speed)
@@ -177,7 +182,7 @@ class Guard:
 
     def held_goal(self) -> Vector | None:
         """The goal that holds the arm, if it is being held. A joint that is forced gives way."""
-        if not self.powered or self.state not in (State.HOLDING, State.FAULT):
+        if not self.powered or self.state not in (GuardState.HOLDING, GuardState.FAULT):
             return None
         reading = self._reading
         if self._soft or self._lost.any():
@@ -209,19 +214,19 @@ class Guard:
 
     def hold(self, reason: str) -> None:
         """Keep the arm where it is, until a good goal comes."""
-        if self.state.moving or self.state is State.PARKING:
+        if self.state.moving or self.state is GuardState.PARKING:
             self._latch_hold(yielding=False)
-            self.state = State.HOLDING
-        if self.state is State.HOLDING:
+            self.state = GuardState.HOLDING
+        if self.state is GuardState.HOLDING:
             self.reason = reason
 
     def fault(self, reason: str, yielding: bool = False, soft: bool = False) -> None:
         """Hold until `reset`. `soft` gives way to force; `yielding` also stops pushing now."""
-        if self.powered and (self.state is not State.FAULT or (yielding and not self._soft)):
+        if self.powered and (self.state is not GuardState.FAULT or (yielding and not self._soft)):
             self._latch_hold(yielding)
         self._soft |= soft or yielding
-        if self.state is not State.FAULT:
-            self.state, self.reason = State.FAULT, reason
+        if self.state is not GuardState.FAULT:
+            self.state, self.reason = GuardState.FAULT, reason
 
     def lose(self, joints: list[int], reason: str) -> None:
         """Fault because servos are silent or have rebooted. They hold where they come back."""
@@ -230,13 +235,13 @@ class Guard:
 
     def reset(self) -> None:
         """Clear a fault. The arm goes on holding, and a cause that remains faults it again."""
-        if self.state is State.FAULT:
-            self.state = State.HOLDING if self.powered else State.OFF
+        if self.state is GuardState.FAULT:
+            self.state = GuardState.HOLDING if self.powered else GuardState.OFF
             self.reason = "the fault was reset" if self.powered else ""
 
     def park(self) -> None:
         """Start back to the folded pose, or hold and say why not."""
-        if self.state in (State.OFF, State.PARKING, State.FAULT):
+        if self.state in (GuardState.OFF, GuardState.PARKING, GuardState.FAULT):
             return
         self.hold("about to park")
         if self.object_in_jaw and not self.parks_with_object:
@@ -248,14 +253,14 @@ class Guard:
             self.hold(f"there is no clear way back to the folded pose: {route}")
             return
         self._parking = Parking(route, self.carrying)
-        self.state, self.reason = State.PARKING, ""
+        self.state, self.reason = GuardState.PARKING, ""
 
     def stop(self) -> None:
         """Torque is off. A fault stays latched."""
         self.powered, self._parking = False, None
         self.grasping = self.jaw.holds_object = False
-        if self.state is not State.FAULT:
-            self.state, self.reason = State.OFF, ""
+        if self.state is not GuardState.FAULT:
+            self.state, self.reason = GuardState.OFF, ""
 
     def _refusal(self, time: float) -> str:
         """Why goals from outside may not move the arm now, if they may not."""
@@ -313,3 +318,6 @@ class Guard:
         else:
             return self._confine(goal)
         return self.held_goal()
+
+
+__getattr__ = forward(__name__)

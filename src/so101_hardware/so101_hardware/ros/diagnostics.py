@@ -9,7 +9,7 @@ from so101_description.robot import JOINT_NAMES
 from so101_description.ros.messages import to_stamp
 from so101_description.servo.reading import Reading
 from so101_hardware.arm import Arm
-from so101_hardware.guard import State
+from so101_hardware.guard import GuardState
 from so101_hardware.guard.health import WARM_MARGIN_C
 from so101_hardware.setup.survey import alarm_text
 
@@ -51,7 +51,7 @@ class Diagnostics:
         arm = self._arm
         return self._status(
             "guard",
-            {State.FAULT: ERROR, State.HOLDING: WARN}.get(arm.state, OK),
+            {GuardState.FAULT: ERROR, GuardState.HOLDING: WARN}.get(arm.state, OK),
             f"{arm.state}: {arm.reason}" if arm.reason else arm.state.value,
             torque_on=arm.holding_torque,
             speed_scale=arm.guard.speed_scale,

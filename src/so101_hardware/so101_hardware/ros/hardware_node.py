@@ -24,7 +24,7 @@ from so101_description.servo.profile import ServoSettings
 from so101_description.servo.profile_file import load_profile
 from so101_hardware.arm import Arm
 from so101_hardware.feetech.serial_port import SerialPort
-from so101_hardware.guard import GuardLimits, State
+from so101_hardware.guard import GuardLimits, GuardState
 from so101_hardware.ros.diagnostics import SAME_STAMP, Diagnostics
 from so101_hardware.ros.services import Services
 from so101_hardware.setup.calibration import load_calibration
@@ -88,7 +88,7 @@ class HardwareNode(So101Node):
         """Hold for a second, park, and release; or else stay holding and say why."""
         arm = self.arm
         self._requests.shut()
-        if arm.holding_torque and arm.state is not State.FAULT:
+        if arm.holding_torque and arm.state is not GuardState.FAULT:
             arm.hold("the node is stopping")
             self.log.warning("The arm parks in a second; press Ctrl-C again to leave it holding")
             until = arm.port.now() + PAUSE_BEFORE_PARKING
@@ -96,7 +96,7 @@ class HardwareNode(So101Node):
                 self.work()
             if not self.insisted:
                 arm.park()
-            while arm.state is State.PARKING and not self.insisted:
+            while arm.state is GuardState.PARKING and not self.insisted:
                 self.work()
             if self.insisted:
                 arm.hold("Ctrl-C was pressed again")
@@ -105,7 +105,7 @@ class HardwareNode(So101Node):
                 f"the arm was not parked: {arm.reason}. "
                 "It is still holding: support it, then run `so101 release`"
             )
-        if arm.state is State.FAULT:
+        if arm.state is GuardState.FAULT:
             raise So101Error(f"stopped with a fault: {arm.reason}")
         self.log.info("Torque is off")
 
@@ -234,11 +234,11 @@ class HardwareNode(So101Node):
         if before is None or (status.state, status.reason) == (before.state, before.reason):
             return
         self._diagnose()
-        if arm.state is State.FAULT:
+        if arm.state is GuardState.FAULT:
             self.log.error(f"Fault, latched until `reset`: {status.reason}")
-        elif arm.state is State.HOLDING:
+        elif arm.state is GuardState.HOLDING:
             self.log.warning(f"Holding: {status.reason}")
-        elif arm.state is not State.STARTING:
+        elif arm.state is not GuardState.STARTING:
             self.log.info(f"The arm is {status.state}")
 
     def _diagnose(self) -> None:

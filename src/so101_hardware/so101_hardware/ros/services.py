@@ -10,7 +10,7 @@ from so101_description.ros.hardware_link import COLLISION, FAULT, PERMIT
 from so101_description.ros.inbox import Inbox
 from so101_description.ros.node import So101Node
 from so101_hardware.arm import Arm
-from so101_hardware.guard import State
+from so101_hardware.guard import GuardState
 
 
 class Services:
@@ -51,7 +51,7 @@ class Services:
         if self._refusal or not self._wanted or self._latest == self._stale:
             return False
         self._stale = None
-        if arm.state is State.OFF and finite and command.name and self._is_permitted:
+        if arm.state is GuardState.OFF and finite and command.name and self._is_permitted:
             try:
                 self._slowly(arm.enable)
             except (So101Error, OSError) as error:
@@ -93,7 +93,7 @@ class Services:
         return f"the arm {held} until `reset`"
 
     def _reset(self) -> str:
-        if self._arm.state is not State.FAULT:
+        if self._arm.state is not GuardState.FAULT:
             return "there was no fault"
         self._arm.reset()
         self._stale = self._latest if self._arm.holding_torque else None
@@ -101,11 +101,11 @@ class Services:
 
     def _park(self) -> str:
         arm = self._arm
-        if arm.state is State.FAULT:
+        if arm.state is GuardState.FAULT:
             raise So101Error(f"a fault is latched ({arm.reason}); call `reset` first")
         self._wanted = False
         arm.park()
-        if arm.state is State.HOLDING:
+        if arm.state is GuardState.HOLDING:
             raise So101Error(f"{arm.reason}; it holds until `enable` or `release`")
         return "the arm parks, and then torque goes off; call `enable` to go on"
 
@@ -119,9 +119,9 @@ class Services:
         arm = self._arm
         if self._refusal:
             raise So101Error(self._refusal)
-        if arm.state is State.FAULT:
+        if arm.state is GuardState.FAULT:
             raise So101Error(f"a fault is latched ({arm.reason}); call `reset` first")
-        if arm.state is State.PARKING:
+        if arm.state is GuardState.PARKING:
             arm.hold("parking was called off")
         if not self._wanted:
             self._stale = self._latest

@@ -7,7 +7,7 @@ import numpy as np
 from so101_description.robot import JOINT_NAMES, Mask, Vector
 from so101_hardware.feetech import registers
 from so101_hardware.feetech.bus import Bus, BusError
-from so101_hardware.feetech.protocol import Alarm
+from so101_hardware.feetech.protocol import ServoAlarm
 from so101_hardware.feetech.registers import Register
 from so101_hardware.setup.calibration import (
     LAST_TICK,
@@ -25,11 +25,11 @@ CALIBRATION_REGISTERS = {
     "range_max": registers.MAX_POSITION,
 }
 ALARM_REMEDIES = {
-    Alarm.VOLTAGE: "check that the supply suits the servos and can deliver 5 A",
-    Alarm.ANGLE_SENSOR: "switch the power off and on, and replace the servo if it stays",
-    Alarm.TEMPERATURE: "release the arm and let it cool",
-    Alarm.CURRENT: "free the joint, lighten the load, and release the arm to clear it",
-    Alarm.OVERLOAD: "free the joint, lighten the load, and release the arm to clear it",
+    ServoAlarm.VOLTAGE: "check that the supply suits the servos and can deliver 5 A",
+    ServoAlarm.ANGLE_SENSOR: "switch the power off and on, and replace the servo if it stays",
+    ServoAlarm.TEMPERATURE: "release the arm and let it cool",
+    ServoAlarm.CURRENT: "free the joint, lighten the load, and release the arm to clear it",
+    ServoAlarm.OVERLOAD: "free the joint, lighten the load, and release the arm to clear it",
 }
 
 
@@ -165,7 +165,7 @@ class Survey:
 
 def alarm_names(bits: int) -> str:
     """A status byte in words."""
-    known = [str(alarm.name).lower().replace("_", " ") for alarm in Alarm if bits & alarm]
+    known = [str(alarm.name).lower().replace("_", " ") for alarm in ServoAlarm if bits & alarm]
     return " and ".join(known) or (f"{bits:#04x}" if bits else "")
 
 

@@ -19,7 +19,7 @@ from so101_description.robot import TICK, Vector
 from so101_description.servo.equation import band, friction_magnitude, kicked, ramp_step
 from so101_description.servo.profile import ACCELERATION_UNIT, PARAMETER_NAMES, RAMP_TOP_SPEED
 from so101_hardware.feetech import registers as reg
-from so101_hardware.feetech.protocol import Alarm
+from so101_hardware.feetech.protocol import ServoAlarm
 
 STEP = 0.002  # [s] of physics
 QUEUE = 256  # goals that can be waiting out the dead time
@@ -35,8 +35,8 @@ SPEED_QUANTUM = 50  # [tick/s]
 STALL_TRAVEL = 50 * TICK  # moving this far restarts the overload timer
 SPEED_MODE, DUTY_MODE, STEP_MODE = 1, 2, 3
 FINE_SPEED_UNIT, ZERO_IS_FULL_SPEED = 0x04, 0x08  # bits of PHASE
-VOLTAGE, TEMPERATURE = int(Alarm.VOLTAGE), int(Alarm.TEMPERATURE)
-CURRENT, OVERLOAD = int(Alarm.CURRENT), int(Alarm.OVERLOAD)
+VOLTAGE, TEMPERATURE = int(ServoAlarm.VOLTAGE), int(ServoAlarm.TEMPERATURE)
+CURRENT, OVERLOAD = int(ServoAlarm.CURRENT), int(ServoAlarm.OVERLOAD)
 
 FIRMWARE_FACTS = ("brakes_when_off", "load_sign", "integral_rate", "derivative_time")
 _NUMBERS = (

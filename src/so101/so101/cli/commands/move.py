@@ -140,7 +140,7 @@ def _arrival(
     wanted = target.position if target else _describe(plan.end, planner)["position"]
     result = {"status": "arrived", **_describe(q, planner)}
     result["error_mm"] = 1000 * math.dist(result["position"], wanted)
-    if np.abs(q - plan.end)[ARM].max() > STOPPED_SHORT and session.controller.name != "direct":
+    if np.abs(q - plan.end)[ARM].max() > STOPPED_SHORT and session.controller.law.corrects:
         raise StoppedError(
             f"the arm stopped {result['error_mm']:.0f} mm short; see what is in its way",
             {**result, "status": "stopped_short"},

@@ -22,7 +22,7 @@ from so101_description.errors import So101Error
 from so101_description.robot import Vector
 from so101_estimation.estimator.estimate import Estimate
 from so101_estimation.logs import check_writable
-from so101_hardware.guard import State
+from so101_hardware.guard import GuardState
 from so101_hardware.setup.calibration import load_calibration
 
 
@@ -68,7 +68,7 @@ def command(
             follow_stream(session, feed, delay, duration, record=record is not None)
     except StoppedError as error:
         # Ctrl-C is the usual end, and no failure if the arm then parks.
-        if not (session and session.interrupts.first and session.arm.state is State.OFF):
+        if not (session and session.interrupts.first and session.arm.state is GuardState.OFF):
             raise StoppedError(str(error), result.as_dict()) from None
     summary = result.as_dict()
     text = "The follower never reached the leader"

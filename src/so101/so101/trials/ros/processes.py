@@ -77,7 +77,7 @@ class Simulator(Process):
 
     def __init__(self, folder: Path, *options: object, watched: bool = True) -> None:
         self._truth = folder / "truth.csv"
-        command = [sys.executable, "-m", "so101_bringup", "sim", "--json", *options]
+        command = [sys.executable, "-m", "so101", "sim", "--json", *options]
         super().__init__(command + ["--truth", self._truth] * watched, folder / "sim.log")
         self.wait_for("listening")
         self.port = json.loads(self.output[self.output.index("{") :].splitlines()[0])["port"]

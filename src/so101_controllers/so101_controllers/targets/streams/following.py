@@ -34,7 +34,7 @@ class Following:
         self._readings: deque[Reading] = deque(maxlen=2)
 
     def sample(self, time: float) -> Setpoint:
-        if self._controller.name == "direct":
+        if not self._controller.law.corrects:
             return Setpoint.at_rest(self.stream.asked(time))
         return self.stream.sample(time)
 
@@ -44,7 +44,7 @@ class Following:
         stream.lead = float(estimate.lead.mean())
         self._readings.append(estimate.reading)
         is_slow = stream.interval > FAST_INTERVAL and stream.is_sampled(time)
-        if not is_slow or controller.name == "direct" or controller.law.force_budget is not None:
+        if not is_slow or not controller.law.corrects or controller.law.force_budget is not None:
             stream.acceleration[ARM] = math.inf
             self.close()
             return
