@@ -9,7 +9,7 @@ from so101_controllers.laws.touch.grip import Grip
 from so101_controllers.targets.basic import HoldTarget, Target
 from so101_description.clearance.scene import Scene
 from so101_description.model.dynamics import ArmModel
-from so101_description.robot import GRIPPER, JointLimits, Vector
+from so101_description.robot import GRIPPER, SO101, JointLimits, RobotSpec, Vector
 from so101_description.servo.profile import Profile
 from so101_description.servo.reading import Reading
 from so101_estimation.estimator.estimate import Estimate
@@ -30,8 +30,9 @@ class Controller:
         gains: Mapping[str, float] | None = None,
         scene: Scene | None = None,
         clock: Callable[[], float] = perf_counter,
+        spec: RobotSpec = SO101,
     ) -> None:
-        self.context = LawContext(profile, ArmModel(), limits, period, scene, clock)
+        self.context = LawContext(profile, ArmModel(spec=spec), limits, period, scene, clock)
         self.grip: Grip | None = None  # drives the jaw instead of the law
         self.easing: Callable[[Vector, float], Vector] | None = None  # a stream's, on each goal
         self.use(name, gains)

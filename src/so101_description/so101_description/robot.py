@@ -1,6 +1,9 @@
-"""The robot as data: its joints, its named poses, and the arrays that follow the joints."""
+"""The robot as data: its joints, links and named poses, and the arrays that follow the joints."""
 
 import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -11,16 +14,9 @@ from so101_description.errors import So101Error
 Vector: TypeAlias = NDArray[np.float64]
 Matrix: TypeAlias = NDArray[np.float64]
 Mask: TypeAlias = NDArray[np.bool_]
-
-JOINT_NAMES = ("shoulder_pan", "shoulder_lift", "elbow_flex", "wrist_flex", "wrist_roll", "gripper")
-JOINT_COUNT = len(JOINT_NAMES)
-ARM = slice(0, 5)  # the joints that place the tool; tracking error is scored over these
-WRIST_ROLL = JOINT_NAMES.index("wrist_roll")
-GRIPPER = JOINT_NAMES.index("gripper")
-TOOL_FRAME = "gripper_frame_link"
+Pair: TypeAlias = tuple[str, str]  # the names of two bodies
 
 TICK = 2 * math.pi / 4096  # [rad] one encoder count
-GRIPPER_CLOSED = -0.1745  # [rad] the jaw at its calibration's `range_min`
 
 
 class JointLimits(NamedTuple):
@@ -30,23 +26,94 @@ class JointLimits(NamedTuple):
     upper: Vector
 
 
-# [rad], in JOINT_NAMES order.
-NAMED_POSES = {
-    "rest": (0.0, -1.72, 1.57, 1.05, 0.0, -0.15),  # folded: torque may go off here
-    "zero": (0.0, 0.0, 0.0, 0.0, 0.0, 0.0),  # upper arm upright, forearm level
-    "ready": (0.0, -0.5, 0.4, 0.9, 0.0, 0.3),  # over the table, far from limits and singularities
-}
-
-
 class UnknownPoseError(So101Error):
     """No pose has that name."""
 
 
-def named_pose(name: str) -> Vector:
-    """The joint angles [rad] of one of NAMED_POSES."""
-    if name not in NAMED_POSES:
-        raise UnknownPoseError(f"no pose is named {name!r}; choose from {', '.join(NAMED_POSES)}")
-    return np.array(NAMED_POSES[name])
+@dataclass(frozen=True)
+class RobotSpec:
+    """What differs from one kind of arm to another. Sizes, masses and limits are in its URDF.
+
+    The compiled kernels take any chain of five joints and a jaw, each turning about its own z.
+    """
+
+    name: str
+    joints: tuple[str, ...]  # from the base out; every Vector of angles is in this order
+    ids: tuple[int, ...]  # of the joints' servos, as they are when set up
+    xacro: Path  # expands to the URDF, given the arguments `meshes` and `prefix`
+    links: tuple[str, ...]  # the base, the link that each joint turns, and the tool's frame
+    pan_axis: tuple[float, float]  # [m] x and y of the first joint's axis, in the base frame
+    jaw_closed: float  # [rad] the jaw at its calibration's `range_min`
+    poses: Mapping[str, tuple[float, ...]] = field(hash=False)  # [rad]
+    folded: Mapping[str, tuple[float, float]] = field(hash=False)  # [rad] of the joints that count
+    folded_pairs: tuple[Pair, ...]  # links that rest on each other in a folded arm
+
+    @property
+    def base_frame(self) -> str:
+        return self.links[0]
+
+    @property
+    def jaw_link(self) -> str:
+        return self.links[-2]
+
+    @property
+    def tool_frame(self) -> str:
+        return self.links[-1]
+
+    def pose(self, name: str) -> Vector:
+        """The joint angles [rad] of one of `poses`."""
+        if name not in self.poses:
+            known = ", ".join(self.poses)
+            raise UnknownPoseError(f"no pose is named {name!r}; choose from {known}")
+        return np.array(self.poses[name])
+
+    def is_folded(self, q: Vector) -> bool:
+        """Whether the arm lies on itself, so that torque may go off."""
+        index = self.joints.index
+        return all(low <= q[index(joint)] <= high for joint, (low, high) in self.folded.items())
+
+
+SO101 = RobotSpec(
+    name="SO-101",
+    joints=("shoulder_pan", "shoulder_lift", "elbow_flex", "wrist_flex", "wrist_roll", "gripper"),
+    ids=(1, 2, 3, 4, 5, 6),
+    xacro=Path(__file__).parent / "model" / "urdf" / "so101.urdf.xacro",
+    links=(
+        "base_link",
+        "shoulder_link",
+        "upper_arm_link",
+        "lower_arm_link",
+        "wrist_link",
+        "gripper_link",
+        "moving_jaw_so101_v1_link",
+        "gripper_frame_link",
+    ),
+    pan_axis=(0.0388353, 0.0),
+    jaw_closed=-0.1745,
+    poses={
+        "rest": (0.0, -1.72, 1.57, 1.05, 0.0, -0.15),  # folded: torque may go off here
+        "zero": (0.0, 0.0, 0.0, 0.0, 0.0, 0.0),  # upper arm upright, forearm level
+        "ready": (0.0, -0.5, 0.4, 0.9, 0.0, 0.3),  # over the table, far from limits, not singular
+    },
+    # The upper arm lies back and the forearm lies on it. Recorded arms rest at shoulder_lift -1.62
+    # to -1.74 and elbow_flex 1.62 to 1.68; the margin allows for zeros that differ by some degrees.
+    folded={"shoulder_lift": (-math.inf, -1.5), "elbow_flex": (1.35, math.inf)},
+    # Recorded arms, whose zeros differ from the model's, overlap here by a centimetre or more.
+    folded_pairs=(
+        ("shoulder_link", "lower_arm_link"),
+        ("shoulder_link", "wrist_link"),
+        ("shoulder_link", "gripper_link"),
+        ("shoulder_link", "moving_jaw_so101_v1_link"),
+        ("upper_arm_link", "wrist_link"),
+    ),
+)
+
+# Short names for the SO-101's facts. Compiled code can read only such constants.
+JOINT_NAMES, JOINT_COUNT = SO101.joints, len(SO101.joints)
+ARM = slice(0, 5)  # the joints that place the tool; tracking error is scored over these
+WRIST_ROLL, GRIPPER = JOINT_NAMES.index("wrist_roll"), JOINT_NAMES.index("gripper")
+TOOL_FRAME, GRIPPER_CLOSED, NAMED_POSES = SO101.tool_frame, SO101.jaw_closed, SO101.poses
+named_pose, is_folded = SO101.pose, SO101.is_folded
 
 
 def as_pose(angles: ArrayLike) -> Vector:
@@ -55,12 +122,3 @@ def as_pose(angles: ArrayLike) -> Vector:
     if q.shape != (JOINT_COUNT,) or not math.isfinite(q.dot(q)):
         raise So101Error(f"a pose must be {JOINT_COUNT} finite angles in radians, not {q.tolist()}")
     return q
-
-
-def is_folded(q: Vector) -> bool:
-    """Whether the upper arm lies back and the forearm lies on it, so that torque may go off.
-
-    Recorded arms rest at shoulder_lift -1.62 to -1.74 and elbow_flex 1.62 to 1.68; the margin
-    allows for zeros that differ by several degrees.
-    """
-    return bool(q[1] <= -1.5 and q[2] >= 1.35)

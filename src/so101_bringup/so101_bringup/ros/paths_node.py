@@ -14,7 +14,7 @@ from so101_controllers.ros.trajectories import to_waypoints
 from so101_controllers.targets.basic import Setpoint
 from so101_controllers.targets.waypoints import through
 from so101_description.model.dynamics import ArmModel
-from so101_description.robot import JOINT_COUNT, JointLimits, Vector
+from so101_description.robot import JOINT_COUNT, SO101, JointLimits, Vector
 from so101_description.ros import qos
 from so101_description.ros.inbox import Inbox
 from so101_description.ros.messages import by_joint, to_point
@@ -38,7 +38,9 @@ ANYWHERE = JointLimits(np.full(JOINT_COUNT, -np.pi), np.full(JOINT_COUNT, np.pi)
 class PathsNode(So101Node):
     def __init__(self) -> None:
         super().__init__("paths")
-        self._frame = self.parameter("frame_prefix", "", "Of the arm's tf frames") + "base_link"
+        self._frame = (
+            self.parameter("frame_prefix", "", "Of the arm's tf frames") + SO101.base_frame
+        )
         length = self.parameter("trail_length", 1.0, "[m] of path that is kept", within=(0.01, 10))
         self._model = ArmModel()
         self._position = np.zeros(JOINT_COUNT)

@@ -1,4 +1,4 @@
-"""The compiled search behind `ik.py`: damped least squares within joint limits.
+"""The compiled search behind `solver.py`: damped least squares within joint limits.
 
 The residual has up to four weighted 3-vectors: the error of each of the tool's axes and of its
 position, which are the four columns of its pose. So one exact Jacobian serves a position, a

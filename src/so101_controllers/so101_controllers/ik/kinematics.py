@@ -4,18 +4,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from so101_description.errors import So101Error
-from so101_description.model.chain import LINK_NAMES, joint_placements, new_frames, place_links
+from so101_description.model.chain import joint_placements, new_frames, place_links
 from so101_description.model.dynamics import ArmModel
 from so101_description.model.frames import inverse, pose_from_rpy
-from so101_description.robot import ARM, Matrix, Vector
+from so101_description.robot import ARM, SO101, Matrix, RobotSpec, Vector
 
 
 class Kinematics:
-    """Forward kinematics of a tool at `tool_point` [m] in `gripper_frame_link`. One per thread."""
+    """Forward kinematics of a tool at `tool_point` [m] in the tool frame. One per thread."""
 
-    def __init__(self, tool_point: ArrayLike = (0.0, 0.0, 0.0)) -> None:
-        self._model = ArmModel()
-        self._placements = joint_placements()
+    def __init__(self, tool_point: ArrayLike = (0.0, 0.0, 0.0), spec: RobotSpec = SO101) -> None:
+        self._model = ArmModel(spec=spec)
+        self._placements = joint_placements(spec)
         self.frame_from_tool = pose_from_rpy(tool_point)
 
     def base_from_tool(self, q: Vector) -> Matrix:
@@ -24,12 +24,13 @@ class Kinematics:
 
     def transform(self, q: Vector, into: str, source: str) -> Matrix:
         """`into`_from_`source`, for two links."""
+        links = self._model.spec.links
         for name in (into, source):
-            if name not in LINK_NAMES:
-                raise So101Error(f"no link is named {name!r}; choose from {', '.join(LINK_NAMES)}")
+            if name not in links:
+                raise So101Error(f"no link is named {name!r}; choose from {', '.join(links)}")
         frames = new_frames()
         place_links(self._placements, np.array(q, dtype=np.float64).reshape(6), frames)
-        return inverse(frames[LINK_NAMES.index(into)]) @ frames[LINK_NAMES.index(source)]
+        return inverse(frames[links.index(into)]) @ frames[links.index(source)]
 
     def jacobian(self, q: Vector) -> Matrix:
         """6 x 6: joint speeds to the tool's linear, then angular, velocity, in the base's axes."""

@@ -16,15 +16,7 @@ from so101_controllers.ik.tool_target import ToolTarget
 from so101_description.errors import So101Error
 from so101_description.model.chain import joint_placements
 from so101_description.model.dynamics import ArmModel
-from so101_description.robot import (
-    ARM,
-    JOINT_NAMES,
-    JointLimits,
-    Matrix,
-    Vector,
-    as_pose,
-    named_pose,
-)
+from so101_description.robot import ARM, SO101, JointLimits, Matrix, RobotSpec, Vector, as_pose
 
 POSITION_TOLERANCE = 1e-4  # [m]
 ANGLE_TOLERANCE = 1e-3  # [rad] under a tick
@@ -101,12 +93,16 @@ class IkSolver:
     """
 
     def __init__(
-        self, limits: JointLimits | None = None, tool_point: ArrayLike = (0.0, 0.0, 0.0)
+        self,
+        limits: JointLimits | None = None,
+        tool_point: ArrayLike = (0.0, 0.0, 0.0),
+        spec: RobotSpec = SO101,
     ) -> None:
-        self._limits = np.array(limits or ArmModel().limits, dtype=np.float64)
+        self.spec = spec
+        self._limits = np.array(limits or ArmModel(spec=spec).limits, dtype=np.float64)
         self.limits = lower, upper = JointLimits(*self._limits)
-        self.kinematics = Kinematics(tool_point)
-        self._placements = joint_placements()
+        self.kinematics = Kinematics(tool_point, spec)
+        self._placements = joint_placements(spec)
         self._placements[-1] = self._placements[-1] @ self.kinematics.frame_from_tool
         # Rows 0 and 1 are for the present pose and the best guess. Some of the rest lie on the
         # limits, near which solutions are the hardest to find.
@@ -131,7 +127,7 @@ class IkSolver:
         is confirmed by Pinocchio, not by the search's own forward kinematics.
         """
         deadline = time.monotonic() + budget.seconds
-        present = named_pose("ready") if present is None else as_pose(present)
+        present = self.spec.pose("ready") if present is None else as_pose(present)
         preferred = present if preferred is None else as_pose(preferred)
         q = self._starts[0] = present.copy()
         guess(self._table, target.pose, target.weights, preferred, self._starts[1])
@@ -211,7 +207,7 @@ class IkSolver:
         limiting = np.minimum(closest - lower, upper - closest)[ARM] < 1e-9
         if not limiting.any() and budget.restarts >= _BATCH:
             limiting = ((q - lower) % math.tau > upper - lower)[ARM]
-        names = tuple(JOINT_NAMES[joint] for joint in np.flatnonzero(limiting))
+        names = tuple(self.spec.joints[joint] for joint in np.flatnonzero(limiting))
         status = IkStatus.LIMITED_BY_JOINTS if names else IkStatus.STALLED
         return self._result(status, target, closest, trace)._replace(limiting=names)
 

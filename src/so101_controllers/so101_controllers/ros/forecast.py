@@ -8,7 +8,7 @@ from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
 from so101_controllers.laws.mppi.law import Mppi
-from so101_description.robot import Matrix
+from so101_description.robot import SO101, Matrix
 from so101_description.ros import qos
 from so101_description.ros.messages import to_point
 from so101_estimation.estimator.estimate import Estimate
@@ -49,7 +49,7 @@ class ForecastMarkers:
     def _line(self, name: str, index: int, poses: Matrix, points: int) -> Marker:
         """The tool's path through `poses`. It fades by itself once the law or the node is gone."""
         marker = Marker(ns=name, id=index, type=Marker.LINE_STRIP)
-        marker.header.frame_id = f"{self._node.frame_prefix}base_link"
+        marker.header.frame_id = f"{self._node.frame_prefix}{SO101.base_frame}"
         marker.scale.x, marker.color = STYLES[name]
         marker.lifetime.nanosec = round(5e9 * PERIOD)
         if len(poses) < 2:

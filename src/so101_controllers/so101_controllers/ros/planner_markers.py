@@ -9,7 +9,7 @@ from visualization_msgs.msg import InteractiveMarker, InteractiveMarkerControl, 
 
 from so101_description.clearance.scene import Box, Cylinder, Scene, Sphere
 from so101_description.model.frames import pose_from_rpy
-from so101_description.robot import TOOL_FRAME, Matrix, Vector
+from so101_description.robot import SO101, TOOL_FRAME, Matrix, Vector
 from so101_description.ros.messages import to_point, to_pose
 
 HANDLE = "tool"
@@ -21,7 +21,7 @@ _AXES = {"x": (0.0, 0.0, 0.0), "y": (0.0, 0.0, math.pi / 2), "z": (0.0, -math.pi
 
 
 def scene_markers(scene: Scene, prefix: str) -> list[Marker]:
-    placed = [(shape, "base_link") for shape in scene.obstacles]
+    placed = [(shape, SO101.base_frame) for shape in scene.obstacles]
     placed += [(scene.held, TOOL_FRAME)] if scene.held else []
     markers = []
     for index, (shape, link) in enumerate(placed):
@@ -36,7 +36,7 @@ def scene_markers(scene: Scene, prefix: str) -> list[Marker]:
 def plan_marker(tool_positions: Matrix, prefix: str) -> Marker:
     """The tool's path; without rows, the marker that removes it."""
     marker = Marker(ns="plan", type=Marker.LINE_STRIP, color=_GREEN)
-    marker.header.frame_id, marker.scale.x = f"{prefix}base_link", 0.002
+    marker.header.frame_id, marker.scale.x = f"{prefix}{SO101.base_frame}", 0.002
     marker.points = [to_point(position) for position in tool_positions]
     marker.action = Marker.ADD if len(tool_positions) else Marker.DELETE
     return marker
@@ -45,7 +45,7 @@ def plan_marker(tool_positions: Matrix, prefix: str) -> Marker:
 def handle_marker(position: Vector, prefix: str) -> InteractiveMarker:
     """A ball that drags in the plane of the view, and an arrow along each of the base's axes."""
     handle = InteractiveMarker(name=HANDLE, scale=0.07, pose=to_pose(pose_from_rpy(position)))
-    handle.header.frame_id = f"{prefix}base_link"
+    handle.header.frame_id = f"{prefix}{SO101.base_frame}"
     ball = Marker(type=Marker.SPHERE, scale=Vector3(x=0.018, y=0.018, z=0.018), color=_GREEN)
     free = InteractiveMarkerControl(name="free", always_visible=True, markers=[ball])
     free.interaction_mode = InteractiveMarkerControl.MOVE_3D

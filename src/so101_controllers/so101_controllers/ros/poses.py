@@ -10,9 +10,8 @@ from rclpy.time import Time
 
 from so101_controllers.ik.kinematics import Kinematics
 from so101_controllers.ik.tool_target import ToolTarget
-from so101_description.model.chain import LINK_NAMES
 from so101_description.model.frames import pose_from_rpy, pose_from_xyzw
-from so101_description.robot import Matrix, Vector
+from so101_description.robot import SO101, Matrix, Vector
 from so101_description.ros.messages import MessageError, from_pose
 from so101_description.ros.node import So101Node
 
@@ -58,8 +57,8 @@ class PoseReader:
             self._tf.set_transform_static(transform, self._node.get_name())
 
     def _base_from(self, frame: str, joints: Vector) -> Matrix:
-        frame = frame.lstrip("/") or f"{self._prefix}base_link"
-        for link in LINK_NAMES:
+        frame = frame.lstrip("/") or f"{self._prefix}{SO101.base_frame}"
+        for link in SO101.links:
             link_from_frame = np.eye(4)
             if frame != self._prefix + link:
                 if not (self._tf and self._tf.can_transform(self._prefix + link, frame, Time())):
@@ -69,8 +68,8 @@ class PoseReader:
                 link_from_frame = pose_from_xyzw(
                     [at.x, at.y, at.z], [turn.x, turn.y, turn.z, turn.w]
                 )
-            return self._kinematics.transform(joints, "base_link", link) @ link_from_frame
+            return self._kinematics.transform(joints, SO101.base_frame, link) @ link_from_frame
         raise MessageError(
             f"the frame {frame!r} is not fixed to this arm or its world; "
-            f"give the pose in {self._prefix}base_link"
+            f"give the pose in {self._prefix}{SO101.base_frame}"
         )

@@ -11,26 +11,13 @@ import numpy as np
 
 from so101_description.clearance import distance
 from so101_description.clearance.scene import TABLE, Box, Cylinder, Scene, Shape, Sphere, Triple
-from so101_description.model.chain import LINK_NAMES, TOOL, joint_placements, new_frames
+from so101_description.model.chain import TOOL, joint_placements, new_frames
 from so101_description.model.urdf import robot_urdf
-from so101_description.robot import JOINT_COUNT, Matrix, Vector
+from so101_description.robot import JOINT_COUNT, SO101, Matrix, Pair, RobotSpec, Vector
 
-Pair = tuple[str, str]
-
-# Links that rest on each other in a folded arm. Recorded arms, whose zeros differ from the
-# model's, overlap here by a centimetre or more.
-FOLDED_PAIRS: tuple[Pair, ...] = (
-    ("shoulder_link", "lower_arm_link"),
-    ("shoulder_link", "wrist_link"),
-    ("shoulder_link", "gripper_link"),
-    ("shoulder_link", "moving_jaw_so101_v1_link"),
-    ("upper_arm_link", "wrist_link"),
-)
+FOLDED_PAIRS = SO101.folded_pairs
 SLACK = 0.002  # [m] how much deeper a contact may get on the way out of it; a few ticks of noise
 
-_MOVING_LINKS = LINK_NAMES[1:TOOL]
-_RISING_LINKS = _MOVING_LINKS[1:]  # the shoulder only turns about the vertical
-_JAW_LINKS = _MOVING_LINKS[-2:]
 _KINDS = {Box: distance.BOX, Sphere: distance.SPHERE, Cylinder: distance.CYLINDER}
 
 
@@ -59,14 +46,17 @@ class Clearance:
     never checked. The constructor compiles the kernel, so build it before torque-on.
     """
 
-    def __init__(self, scene: Scene | None = None, allowed: Iterable[Pair] = ()) -> None:
+    def __init__(
+        self, scene: Scene | None = None, allowed: Iterable[Pair] = (), spec: RobotSpec = SO101
+    ) -> None:
         self.scene = scene = scene or Scene()
+        self.spec = spec
         skipped = {frozenset(pair) for pair in allowed}
-        self.pairs = [pair for pair in _body_pairs(scene) if frozenset(pair) not in skipped]
-        self.geometry = _build_geometry(scene, self.pairs)  # for `distance.measure`
+        self.pairs = [pair for pair in _body_pairs(spec, scene) if frozenset(pair) not in skipped]
+        self.geometry = _build_geometry(spec, scene, self.pairs)  # for `distance.measure`
         level = Scene(held=scene.held)
-        heights = [pair for pair in _body_pairs(level) if TABLE in pair]
-        self._heights, self._height_count = _build_geometry(level, heights), len(heights)
+        heights = [pair for pair in _body_pairs(spec, level) if TABLE in pair]
+        self._heights, self._height_count = _build_geometry(spec, level, heights), len(heights)
         self.lowest_point(np.zeros(JOINT_COUNT))
 
     def distances(self, q: Vector, within: float = math.inf) -> Vector:
@@ -151,7 +141,7 @@ def _measure(geometry: distance.Geometry, q: Vector, count: int, within: float) 
 
 
 @cache
-def link_boxes() -> dict[str, list[Box]]:
+def link_boxes(spec: RobotSpec = SO101) -> dict[str, list[Box]]:
     """The URDF's collision shapes, by link and in that link's frame."""
 
     def read(solid: ElementTree.Element, tag: str, attribute: str) -> Triple:
@@ -168,26 +158,26 @@ def link_boxes() -> dict[str, list[Box]]:
             )
             for solid in link.iter("collision")
         ]
-        for link in ElementTree.fromstring(robot_urdf()).iter("link")
+        for link in ElementTree.fromstring(robot_urdf(spec=spec)).iter("link")
     }
 
 
-def _body_pairs(scene: Scene) -> list[Pair]:
+def _body_pairs(spec: RobotSpec, scene: Scene) -> list[Pair]:
     """Every two bodies that can move against each other. The second may be of any shape."""
-    links = LINK_NAMES[:TOOL]
+    links = spec.links[:TOOL]
     pairs = [(links[i], links[j]) for i, j in combinations(range(TOOL), 2) if j > i + 1]
     held = [scene.held.name] if scene.held else []
-    pairs += product([link for link in links if link not in _JAW_LINKS], held)
+    pairs += product(links[:-2], held)  # the last two are the jaws
     if scene.table_height is not None:
-        pairs += product([*_RISING_LINKS, *held], [TABLE])
-    return [*pairs, *product([*_MOVING_LINKS, *held], [shape.name for shape in scene.obstacles])]
+        pairs += product([*links[2:], *held], [TABLE])  # the shoulder only turns about the vertical
+    return [*pairs, *product([*links[1:], *held], [shape.name for shape in scene.obstacles])]
 
 
-def _build_geometry(scene: Scene, pairs: list[Pair]) -> distance.Geometry:
+def _build_geometry(spec: RobotSpec, scene: Scene, pairs: list[Pair]) -> distance.Geometry:
     solids: list[tuple[str, int, int, Shape]] = [  # body, link, kind, shape
         (name, link, distance.BOX, box)
-        for link, name in enumerate(LINK_NAMES)
-        for box in link_boxes()[name]
+        for link, name in enumerate(spec.links)
+        for box in link_boxes(spec)[name]
     ]
     solids += [(shape.name, 0, _KINDS[type(shape)], shape) for shape in scene.obstacles]
     if scene.held:  # as the box that encloses it
@@ -206,7 +196,7 @@ def _build_geometry(scene: Scene, pairs: list[Pair]) -> distance.Geometry:
     half = np.array([shape.size for shape in shapes], dtype=np.float64) / 2
     offsets = np.array([shape.pose for shape in shapes])
     return distance.Geometry(
-        placements=joint_placements(),
+        placements=joint_placements(spec),
         frames=new_frames(),
         link=np.array(links),
         kind=np.array(kinds),

@@ -13,32 +13,22 @@ import numpy as np
 from numba import njit
 
 from so101_description.model.dynamics import pinocchio_model
-from so101_description.robot import GRIPPER, JOINT_COUNT, TOOL_FRAME, Matrix, Vector
+from so101_description.robot import GRIPPER, JOINT_COUNT, SO101, Matrix, RobotSpec, Vector
 
-# Joint j turns link j + 1 about that link's z axis.
-LINK_NAMES = (
-    "base_link",
-    "shoulder_link",
-    "upper_arm_link",
-    "lower_arm_link",
-    "wrist_link",
-    "gripper_link",
-    "moving_jaw_so101_v1_link",
-    TOOL_FRAME,
-)
-TOOL = LINK_NAMES.index(TOOL_FRAME)
+LINK_NAMES = SO101.links  # joint j turns link j + 1 about that link's z axis
+TOOL = JOINT_COUNT + 1  # the tool frame's place among a spec's links
 
 
-def joint_placements() -> Matrix:
+def joint_placements(spec: RobotSpec = SO101) -> Matrix:
     """(7, 4, 4): parent_from_joint of the six joints, then gripper_from_tool."""
-    model = pinocchio_model()
-    tool = model.frames[model.getFrameId(TOOL_FRAME)].placement
+    model = pinocchio_model(spec)
+    tool = model.frames[model.getFrameId(spec.tool_frame)].placement
     return np.array([pose.homogeneous for pose in [*list(model.jointPlacements)[1:], tool]])
 
 
 def new_frames() -> Matrix:
-    """(8, 4, 4): room for base_from_link of each of LINK_NAMES."""
-    return np.tile(np.eye(4), (len(LINK_NAMES), 1, 1))
+    """(8, 4, 4): room for base_from_link of each of a spec's links."""
+    return np.tile(np.eye(4), (TOOL + 1, 1, 1))
 
 
 @njit(cache=True)

@@ -6,19 +6,19 @@ import numpy as np
 import pinocchio as pin
 
 from so101_description.model.urdf import robot_urdf
-from so101_description.robot import TOOL_FRAME, JointLimits, Matrix, Vector
+from so101_description.robot import SO101, WRIST_ROLL, JointLimits, Matrix, RobotSpec, Vector
 
 GRAVITY = 9.81  # [m/s²] Pinocchio's and MuJoCo's default
 
 
 @cache
-def _parsed() -> pin.Model:
-    return pin.buildModelFromXML(robot_urdf())
+def _parsed(spec: RobotSpec) -> pin.Model:
+    return pin.buildModelFromXML(robot_urdf(spec=spec))
 
 
-def pinocchio_model() -> pin.Model:
-    """A Pinocchio model of the bare arm, the caller's own. Its joints are in JOINT_NAMES order."""
-    return _parsed().copy()
+def pinocchio_model(spec: RobotSpec = SO101) -> pin.Model:
+    """A Pinocchio model of the bare arm, the caller's own. Its joints are in the spec's order."""
+    return _parsed(spec).copy()
 
 
 class ArmModel:
@@ -27,14 +27,14 @@ class ArmModel:
     Returned arrays are the caller's own. An instance holds scratch data: use one per thread.
     """
 
-    def __init__(self, payload: float = 0.0) -> None:
-        self.payload = payload
-        self._model = model = pinocchio_model()
-        self._tool = model.getFrameId(TOOL_FRAME)
-        self._tool_joint = model.getJointId("wrist_roll")
+    def __init__(self, payload: float = 0.0, spec: RobotSpec = SO101) -> None:
+        self.payload, self.spec = payload, spec
+        self._model = model = pinocchio_model(spec)
+        self._tool = model.getFrameId(spec.tool_frame)
         if payload:
             point = pin.Inertia(payload, np.zeros(3), np.zeros((3, 3)))
-            model.appendBodyToJoint(self._tool_joint, point, model.frames[self._tool].placement)
+            hand = model.getJointId(spec.joints[WRIST_ROLL])
+            model.appendBodyToJoint(hand, point, model.frames[self._tool].placement)
         self._data = model.createData()
         self.limits = JointLimits(model.lowerPositionLimit.copy(), model.upperPositionLimit.copy())
 

@@ -7,19 +7,18 @@ from xml.etree import ElementTree
 import xacro
 
 from so101_description.errors import So101Error
-
-XACRO_FILE = Path(__file__).parent / "urdf" / "so101.urdf.xacro"
+from so101_description.robot import SO101, RobotSpec
 
 
 class MeshError(So101Error):
     """The folder given for the makers' meshes lacks some of them."""
 
 
-def robot_urdf(meshes: Path | None = None, prefix: str = "") -> str:
+def robot_urdf(meshes: Path | None = None, prefix: str = "", spec: RobotSpec = SO101) -> str:
     """The URDF text. `meshes` is a folder of the makers' STL files; `prefix` starts link names."""
     if meshes is None:
-        return _expand("", prefix)
-    urdf = _expand(str(Path(meshes).expanduser().resolve()), prefix)
+        return _expand(spec.xacro, "", prefix)
+    urdf = _expand(spec.xacro, str(Path(meshes).expanduser().resolve()), prefix)
     uris = {mesh.attrib["filename"] for mesh in ElementTree.fromstring(urdf).iter("mesh")}
     files = sorted(Path(uri.removeprefix("file://")) for uri in uris)
     if missing := [file.name for file in files if not file.is_file()]:
@@ -31,6 +30,6 @@ def robot_urdf(meshes: Path | None = None, prefix: str = "") -> str:
 
 
 @cache
-def _expand(meshes: str, prefix: str) -> str:
-    document = xacro.process_file(str(XACRO_FILE), mappings={"meshes": meshes, "prefix": prefix})
+def _expand(source: Path, meshes: str, prefix: str) -> str:
+    document = xacro.process_file(str(source), mappings={"meshes": meshes, "prefix": prefix})
     return str(document.documentElement.toprettyxml(indent="  "))

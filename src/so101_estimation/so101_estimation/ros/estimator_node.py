@@ -4,6 +4,7 @@ from geometry_msgs.msg import Vector3, WrenchStamped
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64
 
+from so101_description.robot import SO101
 from so101_description.ros import qos
 from so101_description.ros.messages import joint_state, to_stamp
 from so101_description.ros.node import So101Node
@@ -14,7 +15,9 @@ from so101_estimation.ros.estimating import EstimatingLink
 class EstimatorNode(So101Node):
     def __init__(self) -> None:
         super().__init__("estimator")
-        self._frame = self.parameter("frame_prefix", "", "Before each frame's name") + "base_link"
+        self._frame = (
+            self.parameter("frame_prefix", "", "Before each frame's name") + SO101.base_frame
+        )
         topics = {
             "~/joint_states": (JointState, _joints),
             "~/sigma": (JointState, _sigma),

@@ -61,7 +61,8 @@ class Mppi(Law):
         self._sub_steps = math.ceil(context.period / LONGEST_STEP)
         self._banks: list[Samples] = []
         self._plan: Floats = np.zeros((JOINT_COUNT, 0), np.float32)
-        self._surroundings = Surroundings(context.scene) if context.scene else None
+        scene = context.scene
+        self._surroundings = Surroundings(scene, context.model.spec) if scene else None
         self.detour = Detour(context, self._surroundings) if self._surroundings else None
         self.avoids_obstacles = self.detour is not None
         self.reset()

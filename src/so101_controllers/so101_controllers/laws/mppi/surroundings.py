@@ -6,11 +6,10 @@ from numba import njit
 from so101_controllers.laws.mppi import route_search
 from so101_controllers.laws.mppi.noise import Floats
 from so101_controllers.laws.mppi.rollouts import NORMAL, TARGET, Horizon
-from so101_description.clearance.checks import FOLDED_PAIRS, SLACK, Clearance, Pair
+from so101_description.clearance.checks import SLACK, Clearance
 from so101_description.clearance.distance import Geometry, measure
 from so101_description.clearance.scene import Scene
-from so101_description.model.chain import LINK_NAMES
-from so101_description.robot import JOINT_COUNT, Matrix, Vector
+from so101_description.robot import JOINT_COUNT, SO101, Matrix, Pair, RobotSpec, Vector
 
 PLANES = 4  # along the horizon
 PLANE_RANGE = 0.04  # [m] anything further from the plan is no danger to its samples
@@ -20,10 +19,10 @@ NUDGE = 0.002  # [rad] for the distance's slope
 class Surroundings:
     """Distances are the clearance checks' own, between the links' boxes and the scene's shapes."""
 
-    def __init__(self, scene: Scene) -> None:
-        self._clearance = clearance = Clearance(scene, FOLDED_PAIRS)
+    def __init__(self, scene: Scene, spec: RobotSpec = SO101) -> None:
+        self._clearance = clearance = Clearance(scene, spec.folded_pairs, spec)
         self.geometry = clearance.geometry
-        self._external = np.array([not set(pair) <= set(LINK_NAMES) for pair in clearance.pairs])
+        self._external = np.array([not set(pair) <= set(spec.links) for pair in clearance.pairs])
         self.first_hit(np.zeros((2, JOINT_COUNT)))
 
     def floors(self, poses: Matrix, margin: float) -> Vector:
