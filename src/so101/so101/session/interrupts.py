@@ -41,6 +41,10 @@ class Interrupts:
         finally:
             self._depth -= 1
 
+    def request(self, cause: str) -> None:
+        """Ask for a stop as a first signal does, from any thread."""
+        self.first = self.first or cause
+
     def check(self) -> None:
         if self.first:
             raise Interrupted(self.first)

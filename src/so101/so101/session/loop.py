@@ -88,6 +88,10 @@ class Session:
         return hasattr(self.arm.port, "arm")
 
     @property
+    def holds_object(self) -> bool:
+        return self.arm.guard.object_in_jaw or bool(self.scene and self.scene.held)
+
+    @property
     def estimate(self) -> Estimate:
         """From the latest cycle."""
         return self.controller.estimate

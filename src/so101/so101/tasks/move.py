@@ -1,29 +1,159 @@
-"""A script's moves and paths: checked and planned before anything moves, then followed."""
+"""The planned move: check and plan before anything moves, follow, and see the arm arrive."""
 
+import math
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from so101.api.messages import Tracked
+from so101.session.errors import StoppedError
 from so101.session.loop import SETTLE_TIME, Session
 from so101.tasks.scoring import score_log
 from so101.tasks.track import TOP_SPEED_SHARE, check_speed, feasible_path, with_held_joints
+from so101_controllers.ik.kinematics import Kinematics
 from so101_controllers.ik.tool_target import ToolTarget
 from so101_controllers.planning import Plan, Planner
-from so101_controllers.planning.errand import SHIFTED
-from so101_controllers.targets.basic import Chain, HoldTarget, QuinticMove, Target
+from so101_controllers.planning.errand import SHIFTED, STOPPED_SHORT
+from so101_controllers.planning.planner import DEFAULT_MARGIN
+from so101_controllers.targets.basic import Chain, HoldTarget, QuinticMove
 from so101_controllers.targets.streams import as_rows
 from so101_controllers.targets.trajectories import MotionLimits
 from so101_controllers.targets.waypoints import within_range
+from so101_description.clearance.scene import Scene
 from so101_description.errors import So101Error
-from so101_description.robot import ARM, JOINT_NAMES, Matrix, Vector, named_pose
+from so101_description.robot import ARM, GRIPPER, JOINT_NAMES, Matrix, Vector, named_pose
 from so101_estimation.identification.zeros import tool_point
 from so101_estimation.logs import read_path
 
 TOP_MOVE_SPEED = 4.0  # [rad/s] leaves the goals room to lead, under the guard's limit
+
+# A pose's name, six angles [rad] with NaN for the joints that stay, or a place for the tool.
+Destination = str | Vector | ToolTarget
+Progress = Callable[[float], None]
+
+
+class Arrival(NamedTuple):
+    """Where a move ended, by the encoders."""
+
+    plan: Plan
+    joints: Vector  # [rad]
+    position: Vector  # [m] of the tool
+    error: float  # [m] from where the plan ends
+
+
+def planner_for(
+    session: Session,
+    speed: float = 1.0,
+    margin: float = DEFAULT_MARGIN,
+    scene: Scene | None = None,
+    tool_speed: float = MotionLimits.tool_speed,
+) -> Planner:
+    """For this arm, in `scene` or else the session's. `speed` [rad/s] is the fastest joint's."""
+    if not 0.01 <= speed <= TOP_MOVE_SPEED:
+        raise So101Error(f"the speed is {speed:g}; give 0.01 to {TOP_MOVE_SPEED:g} rad/s")
+    profile, joints = session.arm.profile, session.arm.limits
+    limits = MotionLimits(
+        speed, tool_speed=tool_speed, profile=profile, joints=joints, tool_point=tool_point(profile)
+    )
+    return Planner(scene or session.scene, limits, margin)
+
+
+def plan_move(
+    session: Session,
+    end: Destination,
+    speed: float = 1.0,
+    *,
+    line: bool = False,
+    margin: float = DEFAULT_MARGIN,
+    timeout: float = 5.0,
+    leave_contact: bool = False,
+) -> Plan:
+    """The way from where the arm is to `end`. Nothing moves.
+
+    A named pose is fitted to the arm's range, and leaves a jaw that holds something alone.
+    """
+    planner, start, limits = (
+        planner_for(session, speed, margin),
+        session.position,
+        session.arm.limits,
+    )
+    leave = leave_contact or planner.only_rests(start)
+    if isinstance(end, ToolTarget):
+        if line:
+            return planner.line(start, end, leave_contact=leave)
+        return planner.plan(start, end, leave_contact=leave, timeout=timeout)
+    if line:
+        raise So101Error("a straight line needs a place for the tool to go to, not joint angles")
+    pose = named_pose(end).clip(*limits) if isinstance(end, str) else end
+    stays = np.isnan(pose)
+    stays[GRIPPER] |= isinstance(end, str) and session.holds_object
+    if stays[ARM].all():  # the jaw alone may move wherever the arm rests
+        pose = np.where(stays, start, within_range(pose[None], ~stays, limits)[0])
+        return Plan(QuinticMove.within(start, pose, speed), np.array([start, pose]))
+    pose = np.where(stays, start.clip(*limits), pose)
+    return planner.plan(start, pose, leave_contact=leave, timeout=timeout)
+
+
+def move(
+    session: Session,
+    end: Destination,
+    speed: float = 1.0,
+    *,
+    record: bool = False,
+    on_progress: Progress | None = None,
+    **planning: Any,
+) -> Arrival:
+    """Go to `end`, clear of the table and the scene, and settle. See `plan_move` for the rest."""
+    if isinstance(end, Mapping | list | tuple):
+        end = angles_of(end)
+    return follow_plan(
+        session, lambda _: plan_move(session, end, speed, **planning), record, on_progress
+    )
+
+
+def follow_plan(
+    session: Session,
+    plan_from: Callable[[Vector], Plan],
+    record: bool = False,
+    on_progress: Progress | None = None,
+    settle: float = SETTLE_TIME,
+) -> Arrival:
+    """Follow what `plan_from` makes of the arm's pose, and stay at its end for `settle` [s].
+
+    Raises:
+        StoppedError: the arm did not get there, although nothing faulted.
+    """
+    plan = plan_from(session.position)
+    session.engage()
+    if np.abs((here := session.position) - plan.path[0]).max() > SHIFTED:
+        plan = plan_from(here)
+    motion = Chain([plan.trajectory, HoldTarget(plan.end, settle)])
+    session.follow(motion, on_progress=on_progress, record=record)
+
+    joints, law = session.estimate.reading.position, session.controller.law
+    kinematics = Kinematics(tool_point(session.arm.profile))
+    position, wanted = (kinematics.base_from_tool(q)[:3, 3] for q in (joints, plan.end))
+    error = math.dist(position, wanted)
+    must_arrive = law.corrects and not law.yields and law.force_budget is None
+    if must_arrive and np.abs(joints - plan.end)[ARM].max() > STOPPED_SHORT:
+        found = {
+            "status": "stopped_short",
+            "joints": dict(zip(JOINT_NAMES, joints.tolist(), strict=True)),
+            "position": position.tolist(),
+            "error_mm": 1000 * error,
+        }
+        message = f"the arm stopped {1000 * error:.0f} mm short; see what is in its way"
+        raise StoppedError(message, found)
+    return Arrival(plan, joints, position, error)
+
+
+def move_tool(
+    session: Session, position: ArrayLike, approach: ArrayLike | None, speed: float, line: bool
+) -> None:
+    move(session, ToolTarget.at(position, approach), speed, line=line)
 
 
 def angles_of(angles: Any) -> Vector:
@@ -38,36 +168,6 @@ def angles_of(angles: Any) -> Vector:
     if np.isnan(given).any():
         raise So101Error("an angle is NaN; to leave a joint out, give the others by name")
     return values
-
-
-def move(session: Session, pose: Any, speed: float) -> None:
-    limits = session.arm.limits
-    end = named_pose(pose).clip(*limits) if isinstance(pose, str) else angles_of(pose)
-
-    if np.isnan(end[ARM]).all():  # the jaw alone may move wherever the arm rests
-        _check_move_speed(speed)
-        start = session.position
-        whole = np.where(np.isnan(end), start, within_range(end[None], ~np.isnan(end), limits)[0])
-        _follow(session, QuinticMove.within(start, whole, speed), whole)
-        return
-
-    def plan(planner: Planner, start: Vector) -> Plan:
-        whole = np.where(np.isnan(end), start.clip(*limits), end)
-        return planner.plan(start, whole, leave_contact=planner.only_rests(start))
-
-    _go(session, plan, speed)
-
-
-def move_tool(
-    session: Session, position: ArrayLike, approach: ArrayLike | None, speed: float, line: bool
-) -> None:
-    target = ToolTarget.at(position, approach)
-
-    def plan(planner: Planner, start: Vector) -> Plan:
-        way = planner.line if line else planner.plan
-        return way(start, target, leave_contact=planner.only_rests(start))
-
-    _go(session, plan, speed)
 
 
 def track(
@@ -95,25 +195,3 @@ def _table(path: Any) -> tuple[Vector, Matrix]:
     if (np.isnan(rows).any(axis=0) != np.isnan(rows).all(axis=0)).any():
         raise So101Error("a joint of the path is NaN in some rows; give it in all rows or in none")
     return time, rows
-
-
-def _go(session: Session, plan_from: Callable[[Planner, Vector], Plan], speed: float) -> None:
-    _check_move_speed(speed)
-    arm = session.arm
-    tip = tool_point(arm.profile)
-    limits = MotionLimits(speed, profile=arm.profile, joints=arm.limits, tool_point=tip)
-    planner = Planner(session.scene, limits)
-    plan = plan_from(planner, session.position)
-    session.engage()
-    if np.abs((here := session.position) - plan.path[0]).max() > SHIFTED:
-        plan = plan_from(planner, here)
-    _follow(session, plan.trajectory, plan.end)
-
-
-def _follow(session: Session, motion: Target, end: Vector) -> None:
-    session.follow(Chain([motion, HoldTarget(end, SETTLE_TIME)]), record=False)
-
-
-def _check_move_speed(speed: float) -> None:
-    if not 0.01 <= speed <= TOP_MOVE_SPEED:
-        raise So101Error(f"the speed is {speed:g}; give 0.01 to {TOP_MOVE_SPEED:g} rad/s")
