@@ -2,10 +2,12 @@
 
 import itertools
 import os
+import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from enum import Enum
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +15,90 @@ import yaml
 
 from so101_description.errors import So101Error
 
+LEAST_ROOM = 1_000_000  # [byte] holds any profile or page, or half a minute of a log
+HEAD_BYTES = 32_768  # of a file, by which its kind is told
+_KEY = r"""^[\s{"']*(%s)["']?\s*:"""  # in YAML or JSON
+_JOINT = "(shoulder|elbow|wrist|gripper)"
+_VIRTUAL = r'^virtual: *true\b|\A.*[,;\t]"?virtual\b'
 
-def check_writable(path: str | Path) -> None:
-    """Raise unless `replacing(path)` can work. Call it before the arm moves; it leaves no file."""
-    with _scratch_beside(Path(path)):
-        pass
+
+class FileKind(Enum):
+    """What a file holds, and a pattern that its start shows. The first that matches counts."""
+
+    PAGE = "an HTML page", r"\A\s*<(!doctype )?html"
+    PDF = "a PDF", r"\A%PDF"
+    GIF = "an animation", r"\AGIF8"
+    MODEL = "a MuJoCo model", r"<mujoco\b"
+    CALIBRATION = "a calibration", r'"homing_offset"'
+    RESULTS = "a benchmark's results", r'\A\{\s*"simulated"'
+    PROFILE = "a profile", _KEY % "format|joints"
+    LENS = "a lens calibration", _KEY % "camera_matrix"
+    SCENE = "a scene", _KEY % "table|obstacles|held"
+    LOG = "a log", rf"^\W*time\b.*{_JOINT}\w*\.(goal|pos)"
+    PATH = "a path", rf"^\W*(t|time\w*)\b.*{_JOINT}"
+    POSES = "a pose list", r"shoulder_pan.*[,;\t].*wrist_roll"
+
+    def __str__(self) -> str:
+        return self.value[0]
+
+
+def kind_of(path: Path) -> FileKind | None:
+    """The kind of an existing file, whatever its name, even if it is damaged further down."""
+    head = _head(path)
+    return next((kind for kind in FileKind if re.search(kind.value[1], head, re.I | re.M)), None)
+
+
+def is_real(path: Path) -> bool:
+    """Whether there is a file that is not marked as the virtual arm's, by a key or a column."""
+    head = _head(path) if path.is_file() else ""
+    return bool(head) and not re.search(_VIRTUAL, head, re.M)
+
+
+def _head(path: Path) -> str:
+    with path.open("rb") as file:
+        return file.read(HEAD_BYTES).decode("utf-8-sig", "replace")
+
+
+def check_output(
+    path: str | Path, kind: FileKind, inputs: Iterable[str | Path | None] = (), size: float = 0
+) -> None:
+    """Refuse an output that could not be written, or whose writing would lose something.
+
+    Call it before any work. `inputs` are the other files and folders that the run uses, and
+    `size` is how many bytes it expects to write. Only a file of the same `kind` may be replaced.
+    """
+    path = Path(path)
+    check_writable(path, size)
+    for other in (Path(name) for name in inputs if name):
+        both_exist = path.exists() and other.exists()
+        if path.resolve() == other.resolve() or (both_exist and path.samefile(other)):
+            raise So101Error(
+                f"writing {path} would overwrite {other}, which this run also uses; "
+                "give another file"
+            )
+        if both_exist and other.resolve() in path.resolve().parents:
+            raise So101Error(
+                f"writing {path} would overwrite a part of {other}, which this run reads; "
+                "give another file"
+            )
+    if path.exists() and path.stat().st_size and (found := kind_of(path)) is not kind:
+        raise So101Error(
+            f"writing {kind} to {path} would overwrite {found or 'a file of another kind'}; "
+            "give another name, or delete that file first"
+        )
+
+
+def check_writable(path: str | Path, size: float = 0) -> None:
+    """Raise unless `replacing(path)` can work, with room for `size` bytes. It leaves no file."""
+    with _scratch_beside(Path(path)) as folder:
+        free, needed = shutil.disk_usage(folder).free, max(size, LEAST_ROOM)
+        if free < needed:
+            raise So101Error(
+                f"cannot write {path}: its disk has {free / 1e6:.1f} MB free, and this needs "
+                f"{needed / 1e6:.1f} MB; make room, or choose another place"
+            )
+        # A quota, or a name that the file system refuses, shows only on writing.
+        (folder / Path(path).name).write_bytes(bytes(HEAD_BYTES))
 
 
 @contextmanager
@@ -27,6 +108,8 @@ def replacing(path: str | Path) -> Iterator[Path]:
     with _scratch_beside(path) as folder:
         draft = folder / path.name
         yield draft
+        with draft.open("rb+") as file:
+            os.fsync(file)  # or a power cut could leave the new name on an empty file
         if path.exists():
             shutil.copymode(path, draft)
         draft.replace(path.resolve())

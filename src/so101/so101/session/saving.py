@@ -1,43 +1,89 @@
-"""Saving what a session recorded, however it ended."""
+"""Saving what a session recorded, however it ends."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from so101.session.interrupts import Interrupts
+from so101.session.interrupts import undisturbed
 from so101.session.loop import Run, Session
 from so101.session.output import say
 from so101_description.errors import So101Error
-from so101_estimation.logs import write_log
+from so101_description.files import FileKind, check_output
+from so101_estimation.logs import Recorder, write_log
+from so101_estimation.logs.streaming import LogStream
+
+ROW_BYTES = 330  # of a log's row, with zero corrections
+
+
+class SavingError(So101Error):
+    """The work was done, but its file could not be written. `result` is the work's."""
+
+
+@contextmanager
+def recording(session: Session, path: str | Path | None, seconds: float = 0.0) -> Iterator[None]:
+    """Stream the runs that are recorded inside to one log at `path`, if there is a path.
+
+    `seconds` is how long they should take, if that is known: the disk must have room for it.
+
+    Raises:
+        SavingError: at the end, with `session.result`, if all went well but for the writing.
+    """
+    if path is None:
+        yield
+        return
+    check_output(path, FileKind.LOG, size=ROW_BYTES * seconds / session.pacer.period)
+    make = session.new_recorder
+
+    def new_recorder() -> Recorder:
+        recorder = make()
+        recorder.virtual = session.virtual
+        stream.add(recorder)
+        return recorder
+
+    def finish() -> None:
+        session.new_recorder = make
+        stream.close()
+        if stream.failure:
+            raise SavingError(stream.failure, session.result)
+        if stream.written:
+            say(f"Wrote {path}")
+
+    stream = LogStream(Path(path), session.pacer.period, lambda text: say(f"warning: {text}"))
+    with _finally(finish):
+        session.new_recorder = new_recorder
+        yield
 
 
 @contextmanager
 def saving_afterwards(save: Callable[[], None]) -> Iterator[None]:
-    """Around a session: save once the arm is safe, also after a stop, and whatever Ctrl-C says."""
+    """Save at the end of the block, also after a stop, and whatever Ctrl-C says."""
+    with _finally(undisturbed()(save)):
+        yield
 
-    def undisturbed() -> None:
-        interrupts = Interrupts()
-        with interrupts.deferred(), interrupts.installed():
-            save()
 
+@contextmanager
+def _finally(save: Callable[[], None]) -> Iterator[None]:
+    """Like `finally`, but an error in saving is told after an earlier error, not in its place."""
     try:
         yield
-    except BaseException:
+    except BaseException as first:
         try:
-            undisturbed()
-        except (So101Error, OSError) as error:  # it must not hide how the arm was left
-            say(f"warning: {error}")
+            save()
+        except (So101Error, OSError) as second:
+            if isinstance(first, So101Error):
+                first.args = (f"{first}. Also, {second}",)
+            else:
+                say(f"warning: {second}")
+        except KeyboardInterrupt:
+            pass  # the work is ending already
         raise
-    undisturbed()
+    save()
 
 
 @contextmanager
 def recorded(opening: AbstractContextManager[Session], record: Path | None) -> Iterator[Session]:
-    """Enter `opening`, an `open_session`, and save its last run afterwards if `record` is given."""
-    opened: list[Session] = []
-    saving = saving_afterwards(lambda: save_run(record, opened[0].run if opened else None))
-    with saving, opening as session:
-        opened.append(session)
+    """Enter `opening`, an `open_session`, and stream its runs to a log if `record` is given."""
+    with opening as session, recording(session, record):
         yield session
 
 

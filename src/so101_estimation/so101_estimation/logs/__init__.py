@@ -1,7 +1,7 @@
 """Recordings and target files: CSV, LeRobot datasets and rosbags. See docs/files.md."""
 
 from so101_description.files import check_writable
-from so101_estimation.logs.csv_log import write_log
+from so101_estimation.logs.csv_log import write_log, write_path
 from so101_estimation.logs.log import Log, LogError
 from so101_estimation.logs.read import read_log, read_logs, read_path
 from so101_estimation.logs.recorder import Recorder
@@ -17,4 +17,5 @@ __all__ = [
     "read_logs",
     "read_path",
     "write_log",
+    "write_path",
 ]

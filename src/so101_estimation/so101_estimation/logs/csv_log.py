@@ -1,13 +1,14 @@
 """Target and log CSV files."""
 
 import difflib
-from dataclasses import asdict, fields
+from collections.abc import Sequence
+from dataclasses import astuple, fields
 from pathlib import Path
 
 import numpy as np
 
 from so101_description.files import replacing
-from so101_description.robot import JOINT_COUNT, JOINT_NAMES, JointLimits, Matrix
+from so101_description.robot import JOINT_COUNT, JOINT_NAMES, JointLimits, Matrix, Vector
 from so101_description.servo.profile import ServoSettings
 from so101_estimation.logs import checks
 from so101_estimation.logs.log import ANGLES, Log, LogError
@@ -25,6 +26,7 @@ HEADING_UNITS = {
 # What a log was recorded under stands in every row, so that any cut of the file keeps it.
 SETTING_COLUMNS = tuple(f"servo_{setting.name}" for setting in fields(ServoSettings))
 VOLTAGE_COLUMN, DELAY_COLUMN = "supply_voltage", "goal_delay"
+VIRTUAL_COLUMN = "virtual"  # 1 in a file that comes from the simulated arm
 ZERO_KIND = "zero_correction"
 WRITE_BLOCK_ROWS = 4096
 
@@ -38,7 +40,7 @@ def read_csv(path: Path, units: Units | None, limits: JointLimits | None) -> Log
     is_log = any(kind in ("goal", "position") for kind, _ in keys)
     required = ("time", "goal", "position") if is_log else ("time", "target")
     optional = [column for (kind, _), column in keys.items() if kind not in required]
-    table = file.read(list(keys.values()), optional)
+    table = file.read(list(keys.values()), optional, may_be_cut=is_log)
     values = dict(zip(keys, table.values.T, strict=True))
 
     time = values["time", None] * _seconds_per_unit(file, keys["time", None])
@@ -66,35 +68,55 @@ def read_csv(path: Path, units: Units | None, limits: JointLimits | None) -> Log
     zeros = np.nan_to_num(columns.pop(ZERO_KIND, np.zeros((1, JOINT_COUNT)))[0])
     voltage = _constant(values, table, VOLTAGE_COLUMN, 0.0, 20.0, "volts") or None
     delay = _constant(values, table, DELAY_COLUMN, -1.0, 1.0, "seconds")
-    return Log(time, columns, _settings(values, table), zeros, voltage, str(path), delay)
+    virtual = bool(np.nansum(values.get((VIRTUAL_COLUMN, None), 0.0)))
+    return Log(time, columns, _settings(values, table), zeros, voltage, str(path), delay, virtual)
 
 
 def write_log(path: str | Path, log: Log) -> None:
     """Write a log CSV. An existing file is replaced only once the new one is complete."""
-    series = {"time": log.time}
-    for kind, values in log.columns.items():
-        for joint in np.flatnonzero(log.has(kind)):
-            series[f"{JOINT_NAMES[joint]}.{kind}"] = values[:, joint]
-    constants: dict[str, float] = {}
-    if log.settings is not None:
-        constants.update(zip(SETTING_COLUMNS, asdict(log.settings).values(), strict=True))
-    if log.voltage is not None:
-        constants[VOLTAGE_COLUMN] = log.voltage
-    if log.goal_delay:
-        constants[DELAY_COLUMN] = log.goal_delay
-    for joint in np.flatnonzero(log.zero_correction):
-        constants[f"{JOINT_NAMES[joint]}.{ZERO_KIND}"] = log.zero_correction[joint]
-
-    cells = ["%.6f"] * len(series) + [f"{value:.6g}" for value in constants.values()]
-    row_format = ",".join(cells) + "\n"
+    names = column_names(log)
     with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-        file.write(",".join([*series, *constants]) + "\n")
+        file.write(",".join(names) + "\n")
         for start in range(0, len(log), WRITE_BLOCK_ROWS):
-            block = [
-                values[start : start + WRITE_BLOCK_ROWS].tolist() for values in series.values()
-            ]
-            text = "".join(row_format % row for row in zip(*block, strict=True))
-            file.write(text.replace("nan", ""))
+            file.write(rows_text(log.rows(slice(start, start + WRITE_BLOCK_ROWS)), names))
+
+
+def write_path(path: str | Path, time: Vector, position: Matrix, virtual: bool = False) -> None:
+    """Write a target CSV: a time [s] and six angles [rad] in each row."""
+    names = ["time", *JOINT_NAMES, *[VIRTUAL_COLUMN] * virtual]
+    cells = ",".join(["%.6f"] * (1 + JOINT_COUNT) + ["1"] * virtual)
+    with replacing(path) as draft:
+        rows = np.column_stack([time, position])
+        np.savetxt(draft, rows, cells, header=",".join(names), comments="")
+
+
+def column_names(log: Log) -> list[str]:
+    """The header of a log's file."""
+    series = [
+        f"{JOINT_NAMES[j]}.{kind}" for kind in log.columns for j in np.flatnonzero(log.has(kind))
+    ]
+    return ["time", *series, *_constants(log)]
+
+
+def rows_text(log: Log, names: Sequence[str]) -> str:
+    """A log's rows under the header `names`, which may be that of an earlier part of it."""
+    constants, series, cells = _constants(log), [log.time], ["%.6f"]
+    for name in names[1:]:
+        joint, _, kind = name.partition(".")
+        if kind in log.columns:
+            series.append(log.columns[kind][:, JOINT_NAMES.index(joint)])
+        cells.append("%.6f" if kind in log.columns else f"{constants.get(name, 0):.6g}")
+    row = ",".join(cells) + "\n"
+    return "".join(row % tuple(of) for of in np.column_stack(series).tolist()).replace("nan", "")
+
+
+def _constants(log: Log) -> dict[str, float]:
+    stated = {VOLTAGE_COLUMN: log.voltage, DELAY_COLUMN: log.goal_delay}
+    for joint, zero in zip(JOINT_NAMES, log.zero_correction, strict=True):
+        stated[f"{joint}.{ZERO_KIND}"] = zero
+    stated[VIRTUAL_COLUMN] = log.virtual
+    settings = zip(SETTING_COLUMNS, astuple(log.settings), strict=True) if log.settings else ()
+    return dict(settings) | {name: value for name, value in stated.items() if value}
 
 
 def _is_known(name: str) -> bool:
@@ -115,7 +137,7 @@ def _keys(file: TableFile) -> dict[Key, int]:
             if heading.name != "time" and any(other.name == "time" for other in file.headings):
                 continue
             key = ("time", None)
-        elif heading.name in (*SETTING_COLUMNS, VOLTAGE_COLUMN, DELAY_COLUMN):
+        elif heading.name in (*SETTING_COLUMNS, VOLTAGE_COLUMN, DELAY_COLUMN, VIRTUAL_COLUMN):
             key = (heading.name, None)
         elif (is_log and kind not in ANGLE_SUFFIXES) or not (stem and file.holds_numbers(column)):
             continue
@@ -168,8 +190,9 @@ def stated_units(headings: list[Heading], units: Units | None, place: str) -> Un
 def _constant(
     values: dict[Key, Matrix], table: Table, name: str, low: float, high: float, unit: str
 ) -> float:
-    """The first row's value, or 0 if there is none."""
-    value = float(np.nan_to_num(values.get((name, None), np.zeros(1))[0]))
+    """The column's median, since a streamed log states it afresh as it goes; 0 if it is empty."""
+    column = values.get((name, None), np.empty(0))
+    value = 0.0 if np.isnan(column).all() else float(np.nanmedian(column))
     if not low <= value <= high:
         raise LogError(f"{table.place(0)}: {name} is {value:g}; give it in {unit}")
     return value

@@ -34,6 +34,7 @@ class Log:
     voltage: float | None = None  # [V] supply
     name: str = "log"  # for messages and reports: the file, and the episode if there is one
     goal_delay: float = 0.0  # [s] typically, from a row's time to the writing of its goal
+    virtual: bool = False  # it comes from the simulated arm
 
     def __len__(self) -> int:
         return len(self.time)

@@ -1,5 +1,7 @@
 """Collecting a log while the arm runs."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from so101_description.robot import JOINT_COUNT, Matrix, Vector
@@ -8,6 +10,7 @@ from so101_description.servo.reading import Reading
 from so101_estimation.logs.log import Log, bridge_gaps
 
 KINDS = ("goal", "position", "target", "load")
+WIDTH = 3 + len(KINDS) * JOINT_COUNT  # after the time, the voltage and the last goal's time
 BLOCK_ROWS = 4096  # rows are kept in blocks, so that no cycle waits for a long log to be copied
 
 
@@ -15,8 +18,12 @@ class Recorder:
     """Keeps one row of 216 bytes per cycle, and no Python object."""
 
     def __init__(
-        self, settings: ServoSettings | None = None, zero_correction: Vector | None = None
+        self,
+        settings: ServoSettings | None = None,
+        zero_correction: Vector | None = None,
+        virtual: bool = False,
     ) -> None:
+        self.virtual = virtual
         self._settings = settings
         self._zero_correction = np.zeros(JOINT_COUNT)
         if zero_correction is not None:
@@ -31,7 +38,7 @@ class Recorder:
         """Note a reading, the goal that answered it, and the target at that time."""
         index = self._count % BLOCK_ROWS
         if index == 0:
-            self._blocks.append(np.empty((BLOCK_ROWS, 3 + len(KINDS) * JOINT_COUNT)))
+            self._blocks.append(np.empty((BLOCK_ROWS, WIDTH)))
         row = self._blocks[-1][index]
         row[0] = reading.time
         row[1] = reading.voltage[0]
@@ -46,16 +53,30 @@ class Recorder:
 
     def log(self) -> Log:
         """The rows so far, with time counted from the first and lost replies interpolated."""
-        if not self._count:
-            columns = {kind: np.empty((0, JOINT_COUNT)) for kind in KINDS}
-            return Log(np.empty(0), columns, self._settings, self._zero_correction)
-        table = np.concatenate(self._blocks)[: self._count]
+        log = self.rows(0, self._count)
+        return replace(log, time=log.time - log.time[:1])
+
+    def rows(self, start: int, stop: int) -> Log:
+        """Some of the rows, on the port's clock. Another thread may call it while rows come in."""
+        parts = [
+            self._blocks[first // BLOCK_ROWS][max(start - first, 0) : stop - first]
+            for first in range(start - start % BLOCK_ROWS, stop, BLOCK_ROWS)
+        ]
+        table = np.concatenate([np.empty((0, WIDTH)), *parts])
+        time = table[:, 0]
         columns = dict(zip(KINDS, np.hsplit(table[:, 3:], len(KINDS)), strict=True))
-        bridge_gaps(table[:, 0], columns["position"], np.isnan(columns["position"]))
-        # The median, because a moving servo misreads its supply by volts.
-        voltage = float(np.median(table[:, 1])) or None
-        time = table[:, 0] - table[0, 0]
-        delays = table[1:, 2] - table[:-1, 0]  # each reading tells when the goal before it left
-        delays = delays[delays >= 0]
-        delay = float(np.median(delays)) if len(delays) else 0.0
-        return Log(time, columns, self._settings, self._zero_correction, voltage, goal_delay=delay)
+        bridge_gaps(time, columns["position"], np.isnan(columns["position"]))
+        delays = table[1:, 2] - time[:-1]  # each reading tells when the goal before it left
+        return Log(
+            time,
+            columns,
+            self._settings,
+            self._zero_correction,
+            _median(table[:, 1]) or None,  # a moving servo misreads its supply by volts
+            goal_delay=_median(delays[delays >= 0]),
+            virtual=self.virtual,
+        )
+
+
+def _median(values: Vector) -> float:
+    return float(np.median(values)) if len(values) else 0.0

@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import logging
 import math
 import re
 import unicodedata
@@ -21,6 +22,8 @@ HEADER_SEARCH_LINES = 50
 COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?$)")  # but not a spreadsheet's #N/A or #DIV/0!
 UNIT_CELL = re.compile(r"[\[(]?(s|sec|ms|m|cm|mm|rad|deg|°|%|percent|-?)[\])]?")
 HEADING = re.compile(r"(.*?)(?:[ _]*[\[(](.*)[\])]|[ _](s|ms|m|cm|mm|rad|deg))?")
+
+logger = logging.getLogger(__name__)
 
 
 class Heading(NamedTuple):
@@ -45,7 +48,7 @@ class TableFile:
     def __init__(self, path: Path, is_key: Callable[[str], bool], example: str) -> None:
         """The header is the first line with the most column names that `is_key` knows."""
         self.path = path
-        _check_size(path)
+        self._unended_line = _count_lines(path) + 1  # the number of a line without an end
         with self._open() as file:
             top = [file.readline(csv.field_size_limit()) for _ in range(HEADER_SEARCH_LINES)]
         best = 0
@@ -75,8 +78,13 @@ class TableFile:
         cells = self.texts(column, HEADER_SEARCH_LINES)
         return any(re.fullmatch(r"[-−+]?[\d.,]+(e[-+]?\d+)?|nan", cell.lower()) for cell in cells)
 
-    def read(self, wanted: Sequence[int], may_be_blank: Sequence[int] = ()) -> Table:
-        """The numbers in the columns `wanted`. Empty rows and # comments are skipped."""
+    def read(
+        self, wanted: Sequence[int], may_be_blank: Sequence[int] = (), may_be_cut: bool = False
+    ) -> Table:
+        """The numbers in the columns `wanted`. Empty rows and # comments are skipped.
+
+        With `may_be_cut`, so is a last row that ends early, as when its writer was killed.
+        """
         values, lines = array("d"), array("l")
         width = len(self.headings)
         for line, cells in self._rows():
@@ -85,6 +93,9 @@ class TableFile:
                 plain = len(cells) == width and math.isfinite(sum(row))
             except (ValueError, IndexError):
                 plain = False
+            if not plain and may_be_cut and line == self._unended_line and _is_cut(cells, width):
+                logger.warning("%s, line %d is cut off, and is left out.", self.path, line)
+                break
             if not plain:
                 row = self._careful_row(line, cells, wanted, may_be_blank)
             values.extend(row)
@@ -166,7 +177,13 @@ def _heading(cell: str) -> Heading:
     return Heading(text, re.sub(r"[ -]+", "_", parts[1]), (parts[2] or parts[3] or "").strip())
 
 
-def _check_size(path: Path) -> None:
+def _is_cut(cells: list[str], width: int) -> bool:
+    """Whether a row lacks cells, or ends in the start of a number such as -1e-05."""
+    return len(cells) < width or bool(re.fullmatch(r"(-|.*\de[-+]?|.*\0)", cells[-1]))
+
+
+def _count_lines(path: Path) -> int:
+    """How many lines end in the file. Raises if it is too large to read."""
     size = path.stat().st_size
     if size > MAX_BYTES:
         raise LogError(
@@ -175,3 +192,4 @@ def _check_size(path: Path) -> None:
     with path.open("rb") as file:
         lines = sum(block.count(b"\n") for block in iter(lambda: file.read(1 << 20), b""))
     check_row_count(lines - 1, str(path))
+    return lines
