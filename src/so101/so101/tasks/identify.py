@@ -1,15 +1,19 @@
 """Measuring an arm through its port: excite it, fit it, and validate the fit."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from so101.session.opening import open_session
+from so101.session.opening import Session, open_session
+from so101.session.saving import recorded
+from so101.tasks.laws import using
 from so101_controllers.targets.basic import Setpoint
 from so101_description.clearance.scene import Scene
+from so101_description.errors import So101Error
 from so101_description.robot import Matrix
 from so101_description.servo.profile import Profile, ServoSettings
 from so101_estimation.identification.conditions import Conditions
@@ -17,7 +21,7 @@ from so101_estimation.identification.excitation import DEFAULT_SECONDS, RATE, pl
 from so101_estimation.identification.fit import Fit, fit_profile
 from so101_estimation.identification.replay import Prediction, predict
 from so101_estimation.identification.screening import FitError
-from so101_estimation.logs import Log, write_log
+from so101_estimation.logs import Log
 from so101_hardware.feetech.port import Port
 from so101_hardware.setup.calibration import Calibration
 
@@ -68,23 +72,34 @@ def excite(
     save_to: Path | None = None,
     progress: Callable[[float], None] | None = None,
 ) -> Recording:
-    """Run the excitation, with the goals sent as they are and the firmware ramp off, and park.
+    """Connect, run `excitation`, and park. The log is streamed to `save_to`."""
+    opening = open_session(
+        port, calibration, profile, "direct", ask=ask, settings=ServoSettings(), scene=scene
+    )
+    with recorded(opening, save_to) as session:
+        return excitation(session, seconds, progress)
 
-    The log is written to `save_to` once the arm is safe, even if the run was stopped.
-    """
-    session, earlier = None, None
-    try:
-        with open_session(
-            port, calibration, profile, "direct", ask=ask, settings=ServoSettings(), scene=scene
-        ) as session:
-            plan = plan_excitation(session.arm.limits, seconds, scene)
-            earlier = session.move_to(plan.goals[0])
-            run = session.follow(GoalRows(plan.goals, RATE), on_progress=progress)
-    finally:
-        last = session.run if session and earlier and session.run is not earlier else None
-        if save_to is not None and last is not None and len(last.recorder):
-            write_log(save_to, last.log)
+
+def excitation(
+    session: Session,
+    seconds: float = DEFAULT_SECONDS,
+    on_progress: Callable[[float], None] | None = None,
+) -> Recording:
+    """Move the arm through its whole reach for up to `seconds`, with the firmware ramp off."""
+    if session.controller.grip is not None:
+        raise So101Error("the jaw must move to be measured, but it grips something; open it first")
+    plan = plan_excitation(session.arm.limits, seconds, session.scene)
+    with unassisted(session, ServoSettings()):
+        session.move_to(plan.goals[0], record=False)
+        run = session.follow(GoalRows(plan.goals, RATE), on_progress=on_progress)
     return Recording(run.log, plan.validation_time)
+
+
+@contextmanager
+def unassisted(session: Session, settings: ServoSettings) -> Iterator[None]:
+    """To measure the servos: each target is sent as the goal, and the profile may be wrong."""
+    with using(session, "direct"):
+        yield
 
 
 def fit_and_validate(

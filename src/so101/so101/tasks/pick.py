@@ -26,11 +26,25 @@ MARGIN = 0.01  # [m] from obstacles; it covers what calibration leaves, and the 
 LINE_SPEED = 0.08  # [m/s]
 CLOSING_SPEED = 0.03  # [m/s]
 GRIP_FORCE = 5.0  # [N] an arm with only the stock profile may give a third of it
+SMALLEST, LARGEST = 0.01, 0.05  # [m] of a cube's edge
 SETTLE = 0.3  # [s]
 
 
 class PickError(So101Error):
     """The cube was not gripped, or was lost."""
+
+
+def pick_and_place(
+    session: Session, cube: CubePose, place: CubePose, size: float, withdraw: bool = True
+) -> None:
+    """Carry a cube whose edge is `size` [m] from one pose to another; then fold, if `withdraw`."""
+    if not SMALLEST <= size <= LARGEST:
+        raise So101Error(f"the cube's edge is {size:g}; give {SMALLEST:g} to {LARGEST:g} m")
+    steps = PickAndPlace(session, session.scene or Scene(), size)
+    steps.pick(cube)
+    steps.place(place)
+    if withdraw:
+        steps.withdraw(place)
 
 
 class PickAndPlace:

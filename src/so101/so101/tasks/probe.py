@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from so101.session.opening import open_session
+from so101.session.opening import Session, open_session
 from so101.session.output import say
-from so101.tasks.identify import GoalRows
+from so101.tasks.identify import GoalRows, unassisted
 from so101_description.errors import So101Error
 from so101_description.model.dynamics import ArmModel
 from so101_description.robot import JOINT_COUNT, TICK, Vector
@@ -20,7 +21,9 @@ from so101_hardware.feetech.bus import Bus
 from so101_hardware.feetech.port import Port
 from so101_hardware.feetech.serial_port import SerialPort
 from so101_hardware.setup.calibration import Calibration
-from so101_hardware.virtual import LockStepPort, VirtualArm
+
+if TYPE_CHECKING:
+    from so101_hardware.virtual import VirtualArm
 
 # [rad] Reaching out, so that gravity loads the joints, and high enough to sag at the lowest P.
 POSE = np.array([0.0, 0.0, -0.3, 0.0, 0.0, 0.5])
@@ -77,7 +80,7 @@ def check_probe(settings: ServoSettings, step: float) -> None:
 
 
 def probe(
-    device: str | VirtualArm,
+    device: "str | VirtualArm",
     joint: int,
     settings: ServoSettings,
     step: float = 0.1,
@@ -85,50 +88,70 @@ def probe(
     profile: Profile | None = None,
     ask: bool = False,
 ) -> Probe:
-    """Go to POSE, come to rest from below and step up, then from above and step down, and park."""
+    """Connect, run `step_response`, park, and put the servos' gains back as they were found."""
     check_probe(settings, step)
     if profile is not None:  # only the guard and the stiffness's small corrections rely on it
         profile = replace(profile, settings=replace(profile.settings, i=settings.i, d=settings.d))
-    slope = np.linspace(0.0, 1.0, round(RATE))
-    hold = np.ones(round(HOLD * RATE))
-    first = [-RUN_UP * slope, -RUN_UP * slope[::-1], 0.0 * hold, step * hold]
-    second = [step + (RUN_UP - step) * slope, RUN_UP * slope[::-1], 0.0 * hold, -step * hold]
-    offsets = np.concatenate([*first, *second, -step * slope[::-1]])
-    port = device if isinstance(device, str) else LockStepPort(device)
+    port = device if isinstance(device, str) else _port(device)
     with (
         _gains_restored(device, calibration),
         open_session(
             port, calibration, profile, "direct", RATE, ask=ask, settings=settings
         ) as session,
     ):
-        if session.watchdog is not None and settings.i:
-            limits = session.watchdog.limits
-            unknown_gap = INTEGRATOR_GAP * STOCK_P / settings.p
-            session.watchdog.limits = replace(limits, contact_gap=limits.contact_gap + unknown_gap)
-            session.watchdog.reset()
-        session.move_to(POSE)
-        log = session.follow(
-            GoalRows(POSE + np.outer(offsets, np.eye(JOINT_COUNT)[joint]), RATE)
-        ).log
+        return step_response(session, joint, settings, step)
+
+
+def step_response(
+    session: Session, joint: int, settings: ServoSettings, step: float = 0.1
+) -> Probe:
+    """Go to POSE, come to rest from below and step up, then from above and step down."""
+    check_probe(settings, step)
+    slope = np.linspace(0.0, 1.0, round(RATE))
+    hold = np.ones(round(HOLD * RATE))
+    first = [-RUN_UP * slope, -RUN_UP * slope[::-1], 0.0 * hold, step * hold]
+    second = [step + (RUN_UP - step) * slope, RUN_UP * slope[::-1], 0.0 * hold, -step * hold]
+    offsets = np.concatenate([*first, *second, -step * slope[::-1]])
+    goals = POSE + np.outer(offsets, np.eye(JOINT_COUNT)[joint])
+    session.check_path(goals)
+    with unassisted(session, settings), _integrator_allowed(session, settings):
+        session.move_to(POSE, record=False)
+        log, profile = session.follow(GoalRows(goals, RATE)).log, session.arm.profile
     up_time = sum(map(len, first[:-1])) / RATE
     down_time = up_time + (len(hold) + sum(map(len, second[:-1]))) / RATE
-    return _measure(log, joint, session.arm.profile, up_time, down_time)
+    return _measure(log, joint, profile, up_time, down_time)
 
 
 @contextmanager
-def _gains_restored(device: str | VirtualArm, calibration: Calibration | None) -> Iterator[None]:
+def _integrator_allowed(session: Session, settings: ServoSettings) -> Iterator[None]:
+    """Raise the watchdog's threshold, for as long as the servos keep their integrator."""
+    if (watchdog := session.watchdog) is None or not settings.i:
+        yield
+        return
+    limits, unknown_gap = watchdog.limits, INTEGRATOR_GAP * STOCK_P / settings.p
+    watchdog.limits = replace(limits, contact_gap=limits.contact_gap + unknown_gap)
+    watchdog.reset()
+    yield
+
+
+def _port(device: "str | VirtualArm") -> Port:
+    if isinstance(device, str):
+        return SerialPort(device)
+    from so101_hardware.virtual import LockStepPort  # MuJoCo is slow to import
+
+    return LockStepPort(device)
+
+
+@contextmanager
+def _gains_restored(device: "str | VirtualArm", calibration: Calibration | None) -> Iterator[None]:
     """Put the servos' gains back as they were found, unless the arm has been left holding."""
     ids = calibration.id.tolist() if calibration else range(1, JOINT_COUNT + 1)
-
-    def connect() -> "closing[Port]":
-        return closing(SerialPort(device) if isinstance(device, str) else LockStepPort(device))
-
-    with connect() as port:
+    with closing(_port(device)) as port:
         found = {servo: Bus(port).read_table(servo) for servo in ids}
     try:
         yield
     finally:
-        with connect() as port:
+        with closing(_port(device)) as port:
             bus = Bus(port)
             now = {servo: bus.read_table(servo) for servo in ids}
             changed = [(s, r) for s in ids for r in RESTORED if r.of(now[s]) != r.of(found[s])]

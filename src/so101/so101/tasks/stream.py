@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Callable
+from contextlib import closing
 from typing import Annotated
 
 import typer
 
 from so101.session.loop import Run, Session
+from so101.tasks.laws import observing
 from so101_controllers.targets.sampled import SampledTarget
 from so101_controllers.targets.streams import Stream, StreamError
 from so101_controllers.targets.streams.following import Following
@@ -46,12 +48,8 @@ def follow_stream(
         target.adapt(estimate, time)
         feed(stream, time)
 
-    session.observers.append(take)
-    try:
+    with closing(target), observing(session, take):
         return session.follow(target, asked, until, on_progress, start, record)
-    finally:
-        session.observers.remove(take)
-        target.close()
 
 
 def check_stream_rate(rate: float) -> None:

@@ -1,23 +1,63 @@
 """A leader arm as the source of a follower's stream."""
 
+import math
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import NamedTuple
 
 import numpy as np
 
-from so101_controllers.targets.streams import Stream
+from so101.session.errors import CancelledError
+from so101.session.loop import Session
+from so101.session.output import say
+from so101.tasks.laws import observing
+from so101.tasks.results import Teleoperated
+from so101.tasks.scoring import score
+from so101.tasks.stream import follow_stream
+from so101_controllers.targets.streams import Stream, check_delay
 from so101_description.errors import So101Error
 from so101_description.robot import GRIPPER, JOINT_NAMES, JointLimits, Vector
+from so101_estimation.estimator.estimate import Estimate
 from so101_hardware.arm import Arm
 from so101_hardware.feetech.serial_port import SerialPort
 from so101_hardware.guard import GuardState
-from so101_hardware.setup.calibration import Calibration
+from so101_hardware.setup.calibration import Calibration, load_calibration
 
 LEADER_RATE = 50.0  # [Hz] faster readings hold little but the encoder's steps
 LOST_AFTER = 0.3  # [s] without a whole reading, before the user is told
 REOPEN_PERIOD = 0.5  # [s] between tries at a port that has gone
+
+
+def teleoperate(
+    session: Session,
+    leader_port: str,
+    leader_calibration: str | Calibration | None = None,
+    delay: float = 0.0,
+    duration: float = math.inf,
+    record: bool = False,
+) -> Teleoperated:
+    """Follow a leader arm for `duration` [s], or until cancelled. While it is lost, hold.
+
+    A signal is the usual end, so the result is also left in `session.result`.
+    """
+    check_delay(delay)
+    if not duration > 0.0:
+        raise So101Error(f"the duration is {duration:g}; give a number of seconds above 0")
+    if isinstance(leader_calibration, str):
+        leader_calibration = load_calibration(leader_calibration, "leader")
+    with Leader(leader_port, leader_calibration).reading() as leader:
+        feed = Teleoperation(lambda: (leader.latest, leader.now()), session.arm.limits, say)
+        tally = _Tally(session, feed)
+        try:
+            with observing(session, tally.add), suppress(CancelledError):
+                follow_stream(session, feed, delay, duration, record=record)
+        finally:
+            result = tally.result()
+            shown = result._asdict().items()
+            session.result = {k: v for k, v in shown if v is not None or not k.endswith("_mrad")}
+    return result
 
 
 class LeaderSample(NamedTuple):
@@ -125,3 +165,29 @@ class Teleoperation:
         if changed:
             self._tell(status)
         return changed
+
+
+class _Tally:
+    """Scores each cycle. It also keeps a virtual follower to the clock, as a leader keeps to it."""
+
+    def __init__(self, session: Session, feed: Teleoperation) -> None:
+        self._session, self._feed, self._earlier = session, feed, session.run
+        self._squares, self._worst, self._cycles = 0.0, 0.0, 0
+        self._began: float | None = None
+
+    def add(self, estimate: Estimate, wanted: Vector, now: float) -> None:
+        if self._session.virtual:
+            self._began = self._began or time.monotonic() - now
+            time.sleep(max(self._began + now - time.monotonic(), 0.0))
+        if self._feed.engaged_at is not None:
+            leader = np.clip(self._feed.position, *self._session.arm.limits)
+            rms, worst = score(estimate.reading.position[None], leader[None])
+            self._squares, self._worst = self._squares + rms**2, max(self._worst, worst)
+            self._cycles += 1
+
+    def result(self) -> Teleoperated:
+        feed, run, scored = self._feed, self._session.run, self._cycles
+        counts = (run.cycles, run.overruns) if run and run is not self._earlier else (0, 0)
+        errors = (math.sqrt(self._squares / scored), self._worst) if scored else (None, None)
+        followed = scored * self._session.pacer.period
+        return Teleoperated(feed.engaged_at, followed, feed.losses, *counts, *errors)

@@ -2,19 +2,18 @@
 
 import cmath
 import math
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import asdict
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from so101.session.loop import Session
+from so101.session.output import say
+from so101.tasks.laws import check_gains as check_gains
+from so101.tasks.laws import using
+from so101.tasks.results import Table, Touch
 from so101_controllers.ik.kinematics import Kinematics
 from so101_controllers.ik.solver import IkSolver
 from so101_controllers.ik.tool_target import ToolTarget
-from so101_controllers.laws import law_class
 from so101_controllers.laws.touch.stability import tool_limits
 from so101_controllers.laws.touch.threshold import ForceThreshold
 from so101_controllers.laws.touch.tool_spring import axis_gains
@@ -23,7 +22,7 @@ from so101_controllers.targets.trajectories import MotionLimits, tool_line
 from so101_description.clearance.checks import Clearance
 from so101_description.errors import So101Error
 from so101_description.model.frames import pose_from_rpy
-from so101_description.robot import GRIPPER, Vector, named_pose
+from so101_description.robot import GRIPPER, SO101, Vector, named_pose
 from so101_estimation.identification.zeros import tool_point
 
 STIFFNESS = 400.0  # [N/m] of the impedance that makes the move, if the arm can render it
@@ -31,18 +30,11 @@ SPARE_FORCE = 4.0  # [N] that the move may press with, beyond its threshold
 SLOWEST, FASTEST = 0.005, 0.05  # [m/s] slower, the joints stick; faster, the impact is hard
 LEAST_THRESHOLD, MOST_THRESHOLD = 0.5, 10.0  # [N]
 LONGEST = 0.4  # [m]
-PAN_AXIS = np.array([0.0388353, 0.0, 0.0])  # [m] in the base frame, from the URDF
 DOWN = (0.0, 0.0, -1.0)
 SETTLE_TIME = 0.3  # [s]
 RETREAT_SPEED = 0.3  # [rad/s]
-
-
-class Touch(NamedTuple):
-    """Where a guarded move met something."""
-
-    point: Vector  # [m] the tool point, in the base frame
-    joints: Vector  # [rad]
-    force: float  # [N] against the move, as estimated
+HIGHEST, LOWEST = 0.04, -0.07  # [m] between which the table is looked for
+POINTS = ((0.19, 0.0), (0.23, -0.07), (0.23, 0.07))  # [m] where the fingers can point down
 
 
 def check_guarded_move(distance: float, speed: float, threshold: float) -> None:
@@ -64,7 +56,7 @@ def straight(session: Session, start: Vector, shift: ArrayLike, speed: float) ->
     pose = limits.kinematics.base_from_tool(start)
     end = pose[:3, 3] + np.asarray(shift, np.float64)
     # The fingers stay in the arm's vertical plane, so they turn with it about shoulder_pan.
-    before, after = (complex(*(point - PAN_AXIS)[:2]) for point in (pose[:3, 3], end))
+    before, after = (complex(*(point[:2] - SO101.pan_axis)) for point in (pose[:3, 3], end))
     turn = pose_from_rpy(np.zeros(3), (0.0, 0.0, cmath.phase(after * before.conjugate())))
     return tool_line(start, ToolTarget.at(end, (turn @ pose)[:3, 2]), limits, towards=start)
 
@@ -122,19 +114,33 @@ def pointing_down(session: Session, x: float, y: float, height: float) -> Vector
     return q
 
 
-def check_gains(session: Session, law: str, gains: Mapping[str, float]) -> None:
-    """Raise now, before anything moves, if `law` would refuse these gains on this arm."""
-    trial = law_class(law)(session.controller.context)
-    trial.gains = trial.gains.updated(gains)
-
-
-@contextmanager
-def using(session: Session, law: str, gains: Mapping[str, float] | None = None) -> Iterator[None]:
-    """Run under another law for a while."""
-    controller = session.controller
-    before = controller.name, asdict(controller.law.gains)
-    controller.use(law, gains)
-    try:
-        yield
-    finally:
-        controller.use(*before)
+def find_table(
+    session: Session,
+    at: tuple[float, float] | None = None,
+    highest: float = HIGHEST,
+    lowest: float = LOWEST,
+    speed: float = 0.02,
+    threshold: float = 1.5,
+) -> Table:
+    """Touch the table under `at` [m], or else at three points, between two heights [m]."""
+    if not highest > lowest:
+        raise So101Error(f"the highest z, {highest:g} m, must lie above the lowest, {lowest:g} m")
+    check_guarded_move(highest - lowest, speed, threshold)
+    starts = [pointing_down(session, x, y, highest) for x, y in (POINTS if at is None else [at])]
+    for start in starts:  # refuse a line that is out of reach before anything moves
+        straight(session, start, (0.0, 0.0, lowest - highest), speed)
+    touched, clearance = [], Clearance()
+    for start in starts:
+        session.move_to(start)
+        touch = guarded_move(session, DOWN, highest - lowest, speed, threshold)
+        if touch is None:
+            raise So101Error(
+                f"nothing was met down to z = {lowest:g} m; go lower, or lower the threshold"
+            )
+        touched.append([*touch.point[:2], clearance.lowest_point(touch.joints)])
+        say("Touched ({:.3f}, {:.3f}) m at z = {:.4f} m".format(*touched[-1]))
+    points, tilt = np.array(touched), None
+    if at is None:
+        normal = np.cross(points[1] - points[0], points[2] - points[0])
+        tilt = math.degrees(math.atan2(math.hypot(*normal[:2]), abs(normal[2])))
+    return Table(float(points[:, 2].mean()), tilt, points)

@@ -1,0 +1,45 @@
+"""Changing, for a while, how a session runs its cycles."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict
+
+from so101.session.loop import Observer, Session
+from so101_controllers.laws import law_class
+from so101_controllers.targets.basic import HoldTarget
+from so101_description.robot import ARM
+
+
+def check_gains(session: Session, law: str, gains: Mapping[str, float]) -> None:
+    """Raise now, before anything moves, if `law` would refuse these gains on this arm."""
+    trial = law_class(law)(session.controller.context)
+    trial.gains = trial.gains.updated(gains)
+
+
+@contextmanager
+def using(session: Session, law: str, gains: Mapping[str, float] | None = None) -> Iterator[None]:
+    """Run under another law for a while."""
+    controller = session.controller
+    before = controller.name, asdict(controller.law.gains)
+    controller.use(law, gains)
+    try:
+        yield
+    finally:
+        controller.use(*before)
+
+
+@contextmanager
+def observing(session: Session, observer: Observer) -> Iterator[None]:
+    """Call `observer` in every cycle of the motions that are made inside."""
+    session.observers.append(observer)
+    try:
+        yield
+    finally:
+        session.observers.remove(observer)
+
+
+def stay_here(session: Session) -> None:
+    """Make the arm's place its target, so that a stiff law does not undo what a soft one gave."""
+    pose = session.position.copy()
+    pose[ARM] = session.estimate.position[ARM]
+    session.follow(HoldTarget(pose, 0.0), record=False)
