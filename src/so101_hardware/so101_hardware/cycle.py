@@ -20,6 +20,7 @@ from so101_hardware.feetech import registers
 from so101_hardware.feetech.bus import BusError
 from so101_hardware.feetech.port import Port
 from so101_hardware.feetech.protocol import BROADCAST_ID, OVERHEAD, Instruction, frame, parse
+from so101_hardware.feetech.response import Response
 from so101_hardware.setup.calibration import Calibration
 from so101_hardware.setup.survey import joint_names
 
@@ -33,6 +34,7 @@ SILENT_MISSES = 5  # and this many requests; slow loops make up the number at on
 BUS_SILENCE = 0.3  # [s] from the first request that nobody answers: more than a host's pauses
 READ_ALL_ATTEMPTS = 10  # with 2 % of replies lost, one read in nine is incomplete
 SLOW_ROUND_TRIP = 0.006  # [s] the wire takes 1.6 ms, and a good adapter adds 0.2 ms
+RAMP_REPEATS = 50  # goals that carry ACCELERATION; one write in four is reported to hold
 USABLE_SHARE = 0.7  # of a period that a read may take, leaving time to compute and write
 
 
@@ -56,6 +58,13 @@ def overrun_remedy(port_name: str, statistics: BusStatistics, rate: float) -> st
     return f"{took}, so the computer is too busy: close other programs, or lower --rate"
 
 
+def ramp_remedy(joints: Sequence[int]) -> str:
+    return (
+        f"the firmware's ramp is still on at {joint_names(joints)}, which makes the arm lag and "
+        "stop late: switch the servos' power off and on, or use the law `direct`"
+    )
+
+
 def latency_remedy(port_name: str) -> str:
     device = Path(port_name).resolve().name
     timer = f"/sys/bus/usb-serial/devices/{device if 'tty' in device else 'ttyUSB0'}/latency_timer"
@@ -77,14 +86,21 @@ class Cycle:
     """Reads the six servos into Readings and writes their goals, in radians."""
 
     def __init__(
-        self, port: Port, calibration: Calibration, zero_correction: Vector | float = 0.0
+        self,
+        port: Port,
+        calibration: Calibration,
+        zero_correction: Vector | float = 0.0,
+        load_sign: int = 1,
     ) -> None:
+        """`load_sign` is `Survey.load_sign`. It stands until the answers to goals show better."""
         self.port = port
         self.statistics = BusStatistics()
         self.silent: list[int] = []  # joints that have stopped answering
         self.rebooted: list[int] = []  # joints whose canary was gone in the last read
+        self.ramped: list[int] = []  # joints whose ramp the last read showed to be on, unasked
         self.canaries: Sequence[int] | None = None  # each TORQUE_LIMIT as it was set
         self._was_silent: list[int] = []
+        self._response, self._acceleration, self._repeats = Response(), b"", 0
         self._ids = calibration.id.astype(np.uint8)
         ids, audit = self._ids.tobytes(), registers.TORQUE_LIMIT.address
         self._plain = _Request(ids, registers.PRESENT_POSITION.address)
@@ -97,7 +113,8 @@ class Cycle:
         step, ones = calibration.direction * TICK, np.ones(JOINT_COUNT)
         self._origin = zero_correction - calibration.zero_ticks * step  # the angle at tick 0
         self._scale = np.array([self._origin, step, calibration.range_min, calibration.range_max])
-        self._units = np.array([step, step, calibration.direction / 1000, ones / 10, ones])
+        duty = load_sign * calibration.direction / registers.FULL_DUTY
+        self._units = np.array([step, step, duty, ones / 10, ones])
         self._samples = np.zeros((kernel.SAMPLE_ROWS, JOINT_COUNT))
         self._samples[kernel.POSITION] = (calibration.range_min + calibration.range_max + 1) // 2
         self._samples[[kernel.HEARD_AT, kernel.MARKED_AT]] = -math.inf
@@ -113,10 +130,28 @@ class Cycle:
     def read(self, goal: Vector | None = None, goal_time: float = 0.0) -> Reading:
         """Sample the servos. `goal` is the last one written, or None while torque is off."""
         self._was_silent, self.silent, self.rebooted = self.silent, [], []
+        self.ramped = []
         time, fresh = self.port.now(), np.zeros(JOINT_COUNT, np.bool_)
         if self._poll(time, fresh) < JOINT_COUNT:
             self._chase(fresh)
-        return self.reading(time, fresh, goal, goal_time)
+        reading = self.reading(time, fresh, goal, goal_time)
+        if goal is not None:
+            if self._response.contradicts_sign(reading):
+                self._units[kernel.LOAD] *= -1.0
+                reading = self.reading(time, fresh, goal, goal_time)
+            self.ramped = self._response.ramped(reading)
+            if self.ramped:
+                self.expect_ramp(0)
+        return reading
+
+    def expect_ramp(self, acceleration: int) -> None:
+        """Say that ACCELERATION has been set to this. A write to it may read back, yet not hold.
+
+        So the next goals carry it again, as those of the vendor's SDK do, and the motion is
+        watched for a ramp that should be off.
+        """
+        self._acceleration, self._repeats = bytes((acceleration,)), RAMP_REPEATS
+        self._response.expect_ramp(acceleration)
 
     def read_all(self) -> Reading:
         """A reading in which every servo has answered, for an arm whose goals are not ours."""
@@ -147,10 +182,14 @@ class Cycle:
         written = np.empty(JOINT_COUNT)
         kernel.pack_goals(goal, self._scale, self._goals, written)
         packet = self._goals.tobytes()
-        if self.silent:
+        if self.silent or self._repeats:
+            extra = self._acceleration if self._repeats else b""  # its address is just before
+            self._repeats -= len(extra)
             gone = set(self.silent) & set(self._was_silent)
-            kept = [packet[7 + 3 * j : 10 + 3 * j] for j in range(JOINT_COUNT) if j not in gone]
-            packet = frame(BROADCAST_ID, Instruction.SYNC_WRITE, packet[5:7] + b"".join(kept))
+            data = bytes((registers.GOAL_POSITION.address - len(extra), 2 + len(extra)))
+            for at in (7 + 3 * joint for joint in range(JOINT_COUNT) if joint not in gone):
+                data += packet[at : at + 1] + extra + packet[at + 1 : at + 3]
+            packet = frame(BROADCAST_ID, Instruction.SYNC_WRITE, data)
         self.port.write(packet)
         return written
 

@@ -9,7 +9,7 @@ TICKS_PER_TURN = 4096
 TABLE_SIZE = 87
 FULL_DUTY = 1000  # loads and torque limits count in 0.1 %
 DUTY_PER_TICK = 0.25  # [0.1 %] per tick of gap and count of P, in a re-creation of the firmware
-MULTI_TURN_FEEDBACK = 0x10  # a bit of PHASE
+MULTI_TURN_FEEDBACK = 0x10  # a bit of PHASE: the reading shows the turns that the servo counts
 POSITION_MODE = 0
 
 
@@ -87,7 +87,7 @@ TORQUE_LIMIT = Register(48, 2)  # [0.1 %]
 LOCK = Register(55)  # 1: EEPROM writes take effect but are not stored
 PRESENT_POSITION = Register(56, 2, sign_bit=15)  # [tick]
 PRESENT_VELOCITY = Register(58, 2, sign_bit=15)  # [tick/s]
-PRESENT_LOAD = Register(60, 2, sign_bit=10)  # [0.1 %] drive duty
+PRESENT_LOAD = Register(60, 2, sign_bit=10)  # [0.1 %] drive duty; reports differ on its sign
 PRESENT_VOLTAGE = Register(62)  # [0.1 V]
 PRESENT_TEMPERATURE = Register(63)  # [°C]
 STAGED_WRITE = Register(64)

@@ -15,7 +15,7 @@ from so101_hardware.feetech.port import Port
 from so101_hardware.feetech.protocol import BAUD_RATES, OVERHEAD, wire_time
 from so101_hardware.guard.limits import WARM_MARGIN_C, GuardLimits
 from so101_hardware.setup.calibration import Calibration, CalibrationError
-from so101_hardware.setup.survey import DEFAULT_IDS, Survey, joint_names
+from so101_hardware.setup.survey import DEFAULT_IDS, Survey, joint_names, turn_text
 
 SAMPLES = 100
 USUAL_RATE = 100  # [Hz] the commands' default
@@ -53,6 +53,9 @@ def examine(port: Port, calibration: Calibration | None = None) -> Iterator[Find
     yield _verdict("alarms", survey.alarm_problem(), "none")
     yield _temperature(survey)
     yield _calibration(survey, calibration)
+    position = survey[registers.PRESENT_POSITION]
+    if turned := np.flatnonzero(position // registers.TICKS_PER_TURN).tolist():
+        yield Finding("turn count", "warning", turn_text(turned))
     if survey.driving.any():
         held = joint_names(np.flatnonzero(survey.driving))
         yield Finding("torque", "warning", f"on at {held}; `so101 release --park` ends that")

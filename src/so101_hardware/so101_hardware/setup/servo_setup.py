@@ -1,6 +1,7 @@
 """Servo registers for a run, written without wearing the EEPROM; and letting go."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict
 
 from so101_description.errors import So101Error
@@ -9,10 +10,14 @@ from so101_description.servo.profile import LEROBOT_SETTINGS, ServoSettings
 from so101_hardware.feetech import registers
 from so101_hardware.feetech.bus import Bus, BusError
 from so101_hardware.feetech.registers import Register
+from so101_hardware.guard.limits import GuardError
+from so101_hardware.setup.survey import turn_text
 
 SPEED_IN_TICKS = 0x0C  # bits of PHASE: speeds count in ticks/s, and a speed cap of 0 means none
 JAW_TORQUE_LIMIT = 500  # [0.1 %] as LeRobot caps the gripper
 PROBE_DUTY, PROBE_TIME = 120, 0.1  # [0.1 %]; [s] dead time, and the firmware ramp's slow start
+PAUSE = 0.003  # [s] for a servo to act on a write; the ramp is reported to stay on without it
+FACTORY_PROTECTIVE_TORQUE = 20  # [%]
 LEROBOT_JAW = {
     registers.MAX_TORQUE: JAW_TORQUE_LIMIT,
     registers.PROTECTION_CURRENT: 250,
@@ -32,7 +37,7 @@ def jaw_overload(table: bytearray) -> int:
 
 
 def wanted_registers(joint: int, table: bytearray, settings: ServoSettings) -> dict[Register, int]:
-    """What a joint's servo must hold for a run, in the order of writing."""
+    """What a joint's servo must hold for a run, in the order of writing. ACCELERATION is apart."""
     phase = registers.PHASE.of(table) & ~registers.MULTI_TURN_FEEDBACK | SPEED_IN_TICKS
     wanted = {
         registers.LOCK: 1,  # first, since LeRobot leaves it open: from here on nothing is stored
@@ -44,7 +49,6 @@ def wanted_registers(joint: int, table: bytearray, settings: ServoSettings) -> d
         registers.D_GAIN: settings.d,
         registers.I_GAIN: settings.i,
         registers.MAX_ACCELERATION: settings.acceleration,
-        registers.ACCELERATION: settings.acceleration,
         registers.GOAL_VELOCITY: 0,
     }
     if len(table) <= registers.MAX_ACCELERATION.address:
@@ -55,19 +59,47 @@ def wanted_registers(joint: int, table: bytearray, settings: ServoSettings) -> d
         torque_limit = min(torque_limit, JAW_TORQUE_LIMIT)
         if settings.i:  # the servo's own integrator would wind up past the guard's effort cap
             torque_limit = min(torque_limit, 10 * jaw_overload(table))
+    # The overload timer may latch: once started, it then runs until the duty is under
+    # PROTECTIVE_TORQUE. A moment's peak would so trip a steady grip, or drop an arm that holds a
+    # weight. With both levels equal, it runs only while the duty is above the threshold.
+    overload = wanted.get(registers.OVERLOAD_TORQUE, registers.OVERLOAD_TORQUE.of(table))
+    if registers.PROTECTIVE_TORQUE.of(table) < overload < torque_limit / 10:
+        wanted[registers.PROTECTIVE_TORQUE] = overload
     # One count under what power-up restores, which makes it the witness of a reboot.
     return wanted | {registers.TORQUE_LIMIT: max(torque_limit - 1, 1)}
 
 
 def configure(bus: Bus, servo_id: int, joint: int, settings: ServoSettings) -> bytearray:
-    """Write the registers that differ, all until the next power-off. Returns the new table."""
+    """Write the registers that differ, all until the next power-off. Returns the new table.
+
+    Raises:
+        GuardError: The servo counts a turn, which its first goal would unwind.
+    """
     table = bus.read_table(servo_id)
     for register, value in wanted_registers(joint, table, settings).items():
-        # ACCELERATION is in RAM, and only a write to it puts MAX_ACCELERATION into effect.
-        if register.of(table) != value or register == registers.ACCELERATION:
+        if register.of(table) != value:
             bus.write(servo_id, register, value)
             table[register.span] = register.encode(value)
+    # The probe would drop a joint that carries weight, so there the reading alone must do.
+    carrying = registers.TORQUE_ENABLE.of(table) and registers.PRESENT_LOAD.of(table)
+    if shows_turn(bus, servo_id, table) and (carrying or would_unwind(bus, servo_id, settings.p)):
+        raise GuardError(turn_text([joint]))
+    # Only a write to ACCELERATION puts MAX_ACCELERATION into effect, and it has to come last.
+    bus.port.sleep_until(bus.port.now() + PAUSE)
+    bus.write(servo_id, registers.ACCELERATION, settings.acceleration)
+    table[registers.ACCELERATION.address] = settings.acceleration
     return table
+
+
+def shows_turn(bus: Bus, servo_id: int, table: bytearray) -> bool:
+    """Whether a locked servo reads outside 0 to 4095, with multi-turn feedback on for a moment."""
+    phase = registers.PHASE.of(table)
+    bus.write(servo_id, registers.PHASE, phase | registers.MULTI_TURN_FEEDBACK)
+    try:
+        bus.port.sleep_until(bus.port.now() + PAUSE)
+        return not 0 <= bus.read(servo_id, registers.PRESENT_POSITION) < registers.TICKS_PER_TURN
+    finally:
+        bus.write(servo_id, registers.PHASE, phase)
 
 
 def would_unwind(bus: Bus, servo_id: int, p_gain: int) -> bool:
@@ -104,6 +136,13 @@ def power_on(bus: Bus, servo_id: int, goal_ticks: int) -> None:
         bus.write(servo_id, registers.TORQUE_ENABLE, 1)
 
 
+def _restore_protection(bus: Bus, servo_id: int) -> None:
+    """Undo `configure`'s PROTECTIVE_TORQUE, since the next program may have no guard."""
+    protective, _, overload = bus.read_bytes(servo_id, registers.PROTECTIVE_TORQUE.address, 3)
+    if protective == overload > FACTORY_PROTECTIVE_TORQUE:
+        bus.write(servo_id, registers.PROTECTIVE_TORQUE, FACTORY_PROTECTIVE_TORQUE)
+
+
 def release_servos(bus: Bus, ids: Sequence[int]) -> None:
     """Turn every servo's torque off, together. A servo that fails does not spare the others."""
     bus.sync_write(registers.TORQUE_ENABLE, [(servo_id, 0) for servo_id in ids])
@@ -114,6 +153,10 @@ def release_servos(bus: Bus, ids: Sequence[int]) -> None:
                 bus.write(servo_id, registers.TORQUE_ENABLE, 0)
         except BusError:
             failed.append(name)
+    for name, servo_id in zip(JOINT_NAMES, ids, strict=True):
+        if name not in failed:
+            with suppress(BusError):  # the torque is off, which is what counts
+                _restore_protection(bus, servo_id)
     if len(failed) == len(ids):
         raise BusError(f"no servo on {bus.port.name} confirms the release; switch the power off")
     if failed:

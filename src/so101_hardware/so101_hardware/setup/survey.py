@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from so101_description.robot import JOINT_NAMES, Mask, Vector
+from so101_description.robot import JOINT_NAMES, SO101, Mask, Vector
 from so101_hardware.feetech import registers
 from so101_hardware.feetech.bus import Bus, BusError
 from so101_hardware.feetech.protocol import ServoAlarm
@@ -17,7 +17,7 @@ from so101_hardware.setup.calibration import (
     parse_calibration,
 )
 
-DEFAULT_IDS = (1, 2, 3, 4, 5, 6)
+DEFAULT_IDS = SO101.ids
 LIKELY_GAP = 200  # [tick] a servo that was really after a goal this far off would show a load
 CALIBRATION_REGISTERS = {
     "homing_offset": registers.HOMING_OFFSET,
@@ -67,6 +67,16 @@ class Survey:
         """The servos that hold a goal. Some power up enabled, but idle until their first one."""
         near = np.abs(self[registers.GOAL_POSITION] - self[registers.PRESENT_POSITION]) < LIKELY_GAP
         return self.enabled & (near | (self[registers.PRESENT_LOAD] != 0))
+
+    @property
+    def load_sign(self) -> int:
+        """Of a load that drives towards rising ticks, by the goals that the servos now hold.
+
+        Where they tell nothing it is -1, which most reports give.
+        """
+        gap = self[registers.GOAL_POSITION] - self[registers.PRESENT_POSITION]
+        near = self.enabled & (np.abs(gap) < LIKELY_GAP)
+        return 1 if (near * gap) @ self[registers.PRESENT_LOAD] > 0 else -1
 
     @property
     def firmware(self) -> list[str]:
@@ -173,6 +183,13 @@ def alarm_text(joint: int, bits: int) -> str:
     remedies = [remedy for alarm, remedy in ALARM_REMEDIES.items() if bits & alarm]
     remedy = remedies[-1] if remedies else "switch the power off and on"
     return f"{JOINT_NAMES[joint]}'s servo raises its {alarm_names(bits)} alarm: {remedy}"
+
+
+def turn_text(joints: Iterable[int]) -> str:
+    return (
+        f"{joint_names(joints)} was turned past the end of its count, and would unwind a whole "
+        "turn; fold the arm, put wrist_roll near its middle, and switch the power off and on"
+    )
 
 
 def joint_names(joints: Iterable[int]) -> str:

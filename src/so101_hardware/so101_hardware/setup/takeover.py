@@ -10,6 +10,8 @@ import numpy as np
 from so101_description.robot import ARM, GRIPPER, TICK, Vector, is_folded
 from so101_description.servo.profile import Profile
 from so101_hardware.feetech import registers
+from so101_hardware.feetech.bus import Bus
+from so101_hardware.feetech.protocol import ServoAlarm
 from so101_hardware.guard.carrying import Carrying
 from so101_hardware.setup.survey import Survey
 
@@ -18,6 +20,29 @@ LEAST_SCALE, MOST_SCALE = 0.4, 2.5  # on DUTY_PER_TICK, which is unconfirmed but
 MISFIT = 0.3  # share by which one joint's gap may differ from what its load says
 FOLDED_SHARE = 0.5  # of the weight: folded links may lie on each other, or hang just above
 WEIGHTLESS = TICK  # [rad] of the model's gap, under which gravity gives no sign
+EASED_SHARE = 0.8  # of PROTECTIVE_TORQUE, which leaves room for the start-up force
+EASING_TIME = 1.5  # [s] for the slowest ramp to bring a goal in from past the closed jaw
+
+
+def ease_jaw(bus: Bus, found: Survey) -> bool:
+    """Clear the overload alarm of a jaw that was left squeezing, without letting go.
+
+    LeRobot leaves a jaw so whenever it has held something for two seconds, as does a program that
+    is killed while it closes. The alarm ends once the demand is under PROTECTIVE_TORQUE. Returns
+    whether a goal was written, after which `found` is out of date.
+    """
+    table, servo_id = found.tables[GRIPPER], found.ids[GRIPPER]
+    if registers.STATUS.of(table) != ServoAlarm.OVERLOAD or not found.enabled[GRIPPER]:
+        return False
+    position = registers.PRESENT_POSITION.of(table)
+    duty = EASED_SHARE * 10 * registers.PROTECTIVE_TORQUE.of(table)
+    most = int(duty / (registers.DUTY_PER_TICK * max(registers.P_GAIN.of(table), 1)))
+    gap = min(max(registers.GOAL_POSITION.of(table) - position, -most), most)
+    bus.write(servo_id, registers.GOAL_POSITION, position + gap)
+    deadline = bus.port.now() + EASING_TIME
+    while bus.read(servo_id, registers.STATUS) and bus.port.now() < deadline:
+        bus.port.sleep_until(bus.port.now() + 0.01)
+    return True
 
 
 def holding_gap(

@@ -3,7 +3,7 @@
 from so101_hardware.virtual.arm import VirtualArm
 from so101_hardware.virtual.arms import ARM_NAMES, named_arm, random_arm, virtual_leader
 from so101_hardware.virtual.faults import Faults, SimulationError
-from so101_hardware.virtual.firmware import Firmware
+from so101_hardware.virtual.firmware import RECREATED, Firmware, parse_firmware
 from so101_hardware.virtual.hands import Hand, JointHand, Push, Twist
 from so101_hardware.virtual.parameters import default_profile, random_profile, reference_profile
 from so101_hardware.virtual.ports import LockStepPort, PtyServer
@@ -12,6 +12,7 @@ from so101_hardware.virtual.world import Cube, Mechanics, World
 
 __all__ = [
     "ARM_NAMES",
+    "RECREATED",
     "Contact",
     "Cube",
     "Faults",
@@ -29,6 +30,7 @@ __all__ = [
     "World",
     "default_profile",
     "named_arm",
+    "parse_firmware",
     "random_arm",
     "random_profile",
     "reference_profile",

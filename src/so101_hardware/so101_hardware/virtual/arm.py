@@ -101,7 +101,7 @@ class VirtualArm:
         zeros = calibration.zero_ticks + calibration.homing_offset
         zeros -= calibration.direction * profile.zero_correction / TICK
         self.servos = [
-            VirtualServo(plant, joint, zeros[joint], firmware or Firmware())
+            VirtualServo(plant, joint, zeros[joint], firmware or Firmware(), seed)
             for joint in range(JOINT_COUNT)
         ]
         for joint, servo in enumerate(self.servos):

@@ -8,10 +8,9 @@ import mujoco
 import numpy as np
 from transforms3d.euler import euler2quat
 
-from so101_description.clearance.checks import FOLDED_PAIRS
 from so101_description.clearance.scene import TABLE, Box, Cylinder, Shape
 from so101_description.model.urdf import robot_urdf
-from so101_description.robot import ARM, JOINT_NAMES, TOOL_FRAME
+from so101_description.robot import ARM, JOINT_NAMES, SO101, TOOL_FRAME
 from so101_hardware.virtual.motor import STEP
 from so101_hardware.virtual.world import Cube, Mechanics, World
 
@@ -70,7 +69,7 @@ def _prepare_arm(spec: Any, self_contact: bool) -> None:
     tool = spec.body(TOOL_FRAME)
     tool.explicitinertial, tool.ipos = True, np.zeros(3)  # its mass is the payload
     tool.add_site(name="tool", size=(0.002,) * 3, group=COLLISION_GROUP)
-    for first, second in FOLDED_PAIRS if self_contact else ():
+    for first, second in SO101.folded_pairs if self_contact else ():
         spec.add_exclude(bodyname1=first, bodyname2=second)
     shoulder = spec.joint(JOINT_NAMES[0]).parent
     for geom in spec.geoms:

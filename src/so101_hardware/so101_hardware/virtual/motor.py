@@ -38,17 +38,22 @@ FINE_SPEED_UNIT, ZERO_IS_FULL_SPEED = 0x04, 0x08  # bits of PHASE
 VOLTAGE, TEMPERATURE = int(ServoAlarm.VOLTAGE), int(ServoAlarm.TEMPERATURE)
 CURRENT, OVERLOAD = int(ServoAlarm.CURRENT), int(ServoAlarm.OVERLOAD)
 
-FIRMWARE_FACTS = ("brakes_when_off", "load_sign", "integral_rate", "derivative_time")
+FIRMWARE_FACTS = (
+    *("brakes_when_off", "load_sign", "integral_rate", "derivative_time"),
+    *("overload_latches", "duty_from_ticks"),
+)
 _NUMBERS = (
     *PARAMETER_NAMES,  # the profile's, but `stiffness` is per count of P, `kick` for P = D = 1
     *("rated_voltage", "voltage", "temperature", "heating", "direction", "external_torque"),
     *FIRMWARE_FACTS,
     "profile_d",  # the D gain whose effect the profile's damping already holds
     "origin",  # [tick] what the servo counts, over any number of turns, at joint angle zero
+    "shown_offset",  # [tick] whole turns that multi-turn feedback adds to the count
     "acceleration",  # [100 ticks/s²] as latched from registers 41 and 85
     "goal",  # the latest that is past its dead time
     *("setpoint", "setpoint_speed", "integral", "slow_error"),
     *("duty", "drive", "current", "speed"),
+    "load",  # the duty as the firmware counts it
     *("overload_time", "overload_position", "overload_sign", "over_current_time"),
 )
 _COUNTS = ("dof", "gear_dof", "duty_sign_bit", "goals_written", "goals_taken")
@@ -78,6 +83,11 @@ def _signed(table: Table, address: int, sign_bit: int) -> int:
 def _put(table: Table, address: int, value: int, sign_bit: int) -> None:
     word = min(abs(value), (1 << sign_bit) - 1) | (1 << sign_bit if value < 0 else 0)
     table[address], table[address + 1] = word & 0xFF, word >> 8
+
+
+@njit(cache=True)
+def _within(value: float, limit: float) -> float:
+    return min(max(value, -limit), limit)
 
 
 @njit(cache=True)
@@ -132,9 +142,7 @@ def _move_setpoint(motor: Any, time: float, reading: float) -> None:
     table = motor.table
     phase = table[reg.PHASE.address]
     unit = TICK if phase & FINE_SPEED_UNIT else TICK * SPEED_QUANTUM
-    asked = min(
-        max(_signed(table, reg.GOAL_VELOCITY.address, 15) * unit, -RAMP_TOP_SPEED), RAMP_TOP_SPEED
-    )
+    asked = _within(_signed(table, reg.GOAL_VELOCITY.address, 15) * unit, RAMP_TOP_SPEED)
     acceleration = motor.acceleration * ACCELERATION_UNIT
     reach = math.inf
     if not (acceleration or asked or motor.kick):  # the setpoint is the goal itself
@@ -158,13 +166,13 @@ def _move_setpoint(motor: Any, time: float, reading: float) -> None:
 
 
 @njit(cache=True)
-def _demand(motor: Any, reading: float, speed: float) -> float:
-    """The duty that the control law asks for, within TORQUE_LIMIT."""
+def _demand(motor: Any, reading: float, speed: float) -> tuple[float, float]:
+    """The duty that the control law asks for, and the load that it counts, within TORQUE_LIMIT."""
     table = motor.table
     cap = min(_word(table, reg.TORQUE_LIMIT.address) / reg.FULL_DUTY, 1.0)
     if table[reg.OPERATING_MODE.address] == DUTY_MODE:
         duty = _signed(table, reg.GOAL_TIME.address, motor.duty_sign_bit) / reg.FULL_DUTY
-        return min(max(duty, -cap), cap)
+        return _within(duty, cap), _within(duty, cap)
     gap = motor.setpoint - reading
     zone = table[reg.CCW_DEAD_ZONE.address if gap > 0.0 else reg.CW_DEAD_ZONE.address]
     error = band(gap, max(motor.dead_band + (zone - 1.0) * TICK, 0.0))  # the profile's has 1 tick
@@ -174,21 +182,23 @@ def _demand(motor: Any, reading: float, speed: float) -> float:
     else:
         derivative = (motor.profile_d - table[reg.D_GAIN.address]) * motor.derivative_time * speed
     per_count = motor.stiffness / motor.torque_limit
-    duty = per_count * (
-        table[reg.P_GAIN.address] * error
-        + table[reg.I_GAIN.address] * motor.integral_rate * motor.integral
-        + derivative
-    )
+    p_gain = table[reg.P_GAIN.address]
+    integral = table[reg.I_GAIN.address] * motor.integral_rate * motor.integral
+    duty = load = per_count * (p_gain * error + integral + derivative)
+    if motor.duty_from_ticks:
+        counts = (p_gain * band(gap, zone * TICK) + integral + derivative) / TICK
+        load = round(reg.DUTY_PER_TICK * counts)
+        load = (load + np.sign(load) * table[reg.MIN_STARTUP_FORCE.address]) / reg.FULL_DUTY
     if table[reg.I_GAIN.address] == 0:
         motor.integral = 0.0
     elif abs(duty) < cap or duty * error < 0.0:
         motor.integral += error * STEP
-    return min(max(duty, -cap), cap)
+    return _within(duty, cap), _within(load, cap)
 
 
 @njit(cache=True)
 def _protect(motor: Any, duty: float, reading: float) -> float:
-    """Raise and clear the alarms, and return the duty that they leave."""
+    """Raise and clear the alarms, and return the most duty that they leave."""
     table = motor.table
     status = int(table[reg.STATUS.address]) & ~VOLTAGE
     on = table[reg.TORQUE_ENABLE.address] == 1
@@ -201,17 +211,18 @@ def _protect(motor: Any, duty: float, reading: float) -> float:
         status &= ~TEMPERATURE
 
     protective = 0.01 * table[reg.PROTECTIVE_TORQUE.address]
+    above = abs(duty) > 0.01 * table[reg.OVERLOAD_TORQUE.address]
+    demanding = not duty * motor.overload_sign < protective  # a sign of NaN is never relieved
+    latched = motor.overload_latches and motor.overload_time > 0.0 and demanding
     if status & OVERLOAD:
-        if not on or duty * motor.overload_sign < protective:
+        if not (on and demanding):
             status &= ~OVERLOAD
-    elif (
-        abs(duty) > 0.01 * table[reg.OVERLOAD_TORQUE.address]
-        and abs(reading - motor.overload_position) <= STALL_TRAVEL
-    ):
+    elif (above or latched) and abs(reading - motor.overload_position) <= STALL_TRAVEL:
+        motor.overload_sign = math.copysign(1.0, duty)
         motor.overload_time += STEP
         if motor.overload_time > 0.01 * table[reg.PROTECTION_TIME.address]:
             status |= OVERLOAD
-            motor.overload_sign, motor.overload_time = math.copysign(1.0, duty), 0.0
+            motor.overload_time = 0.0
     else:
         motor.overload_time, motor.overload_position = 0.0, reading
 
@@ -230,7 +241,7 @@ def _protect(motor: Any, duty: float, reading: float) -> float:
     table[reg.STATUS.address] = status
     if status & acting & (VOLTAGE | TEMPERATURE):
         return 0.0
-    return min(max(duty, -protective), protective) if status & acting & OVERLOAD else duty
+    return protective if status & acting & OVERLOAD else 1.0
 
 
 @njit(cache=True)
@@ -254,7 +265,9 @@ def step_motors(
         on = motor.table[reg.TORQUE_ENABLE.address] == 1
         if on:
             _move_setpoint(motor, time, reading)
-        motor.duty = _protect(motor, _demand(motor, reading, speed) if on else 0.0, reading)
+        duty, load = _demand(motor, reading, speed) if on else (0.0, 0.0)
+        most = _protect(motor, load, reading)
+        motor.duty, motor.load = _within(duty, most), _within(load, most)
 
         conductance = 1.0 / (1.0 + COPPER * (motor.temperature - REFERENCE_TEMPERATURE_C))
         supply = motor.voltage / motor.rated_voltage
@@ -290,13 +303,15 @@ def sample_motors(motors: Motors, position: Vector, velocity: Vector, ago: float
         table = motor.table
         phase = table[reg.PHASE.address]
         count = _count(motor, _at_shaft(motor, position) - ago * _at_shaft(motor, velocity))
-        if not phase & reg.MULTI_TURN_FEEDBACK:
+        if phase & reg.MULTI_TURN_FEEDBACK:
+            count += int(motor.shown_offset)
+        else:
             count %= reg.TICKS_PER_TURN
         _put(table, reg.PRESENT_POSITION.address, count, 15)
         quanta = round(motor.speed / (TICK * SPEED_QUANTUM))
         unit = SPEED_QUANTUM if phase & FINE_SPEED_UNIT else 1
         _put(table, reg.PRESENT_VELOCITY.address, quanta * unit, 15)
-        load = round(motor.load_sign * motor.duty * reg.FULL_DUTY)
+        load = round(motor.load_sign * motor.load * reg.FULL_DUTY)
         _put(table, reg.PRESENT_LOAD.address, load, 10)
         _put(table, reg.PRESENT_CURRENT.address, round(motor.current / 0.0065), 15)
         table[reg.PRESENT_VOLTAGE.address] = min(round(10.0 * motor.voltage), 255)

@@ -1,6 +1,7 @@
 """One virtual servo's control table: what reads, writes and power cycles do to it."""
 
 import math
+import random
 from collections import Counter
 from collections.abc import Mapping
 
@@ -25,7 +26,9 @@ class VirtualServo:
         eeprom_writes: By address, how many writes have been stored, and so worn the memory.
     """
 
-    def __init__(self, plant: Plant, joint: int, encoder_zero: float, firmware: Firmware) -> None:
+    def __init__(
+        self, plant: Plant, joint: int, encoder_zero: float, firmware: Firmware, seed: int = 0
+    ) -> None:
         """`encoder_zero` is the encoder's own count, before the offset, at joint angle zero."""
         self.firmware = firmware
         self.silent = False
@@ -43,6 +46,7 @@ class VirtualServo:
         self._stored = bytearray(self._factory)
         self._staged = b""
         self._has_goal = False
+        self._random, self._written_at = random.Random(f"{seed} {joint}"), -math.inf
         self.power_up()
 
     def __getitem__(self, register: Register) -> int:
@@ -52,6 +56,16 @@ class VirtualServo:
     def __setitem__(self, register: Register, value: int) -> None:
         """Write a register as a packet would."""
         self.write(register.address, register.encode(value))
+
+    @property
+    def turns(self) -> int:
+        """How often the count has crossed the 4095/0 seam, upwards less downwards."""
+        return int((self._turned() + self._motor["origin"] + 0.5) // reg.TICKS_PER_TURN)
+
+    @property
+    def ramp(self) -> int:
+        """The acceleration [100 ticks/s²] that is really in effect; 0 if the ramp is off."""
+        return int(self._motor["acceleration"])
 
     def store(self, values: Mapping[Register, int]) -> None:
         """Put values in the EEPROM as an earlier owner would have, and restart. Counts no wear."""
@@ -74,7 +88,7 @@ class VirtualServo:
         self.table[:] = self._stored
         self.table[reg.TORQUE_LIMIT.span] = self.table[reg.MAX_TORQUE.span]
         self.awake_at, self._staged, self._has_goal = awake_at, b"", False
-        self._apply_offset()
+        self._apply_offset(turns=0)
         self._latch_acceleration()
         self._hold_here()
 
@@ -96,6 +110,7 @@ class VirtualServo:
 
     def write(self, address: int, data: bytes) -> None:
         table = self.table
+        written_before, self._written_at = self._written_at, self._plant.time
         if address == _GOAL and len(data) == 2:  # the write of every cycle, kept quick
             table[_GOAL : _GOAL + 2] = data
             self._take_goal()
@@ -117,10 +132,13 @@ class VirtualServo:
         if mode != old_mode:
             for register in (reg.TORQUE_ENABLE, reg.ACCELERATION, reg.GOAL_VELOCITY):
                 table[register.span] = register.encode(0)
-        if wrote(reg.ACCELERATION) or mode != old_mode:
             self._latch_acceleration()
+        elif wrote(reg.ACCELERATION):
+            paused = self._written_at - written_before >= self.firmware.ramp_pause
+            if not locked or (paused and self._random.random() < self.firmware.ramp_holds):
+                self._latch_acceleration()
         if self._value(reg.HOMING_OFFSET) != old_offset:
-            self._apply_offset()
+            self._apply_offset(self.turns if self.firmware.turns_survive_offset else 0)
         if table[_TORQUE] == RECENTRE:
             table[_TORQUE] = was_on
             self._recentre()
@@ -158,15 +176,21 @@ class VirtualServo:
         motor["setpoint_speed"] = motor["integral"] = motor["slow_error"] = 0.0
         motor["goals_taken"] = motor["goals_written"]
 
-    def _apply_offset(self) -> None:
-        """Count from the offset, and from the turn that the joint is in. The goal is not moved."""
-        origin = self._encoder_zero - self._value(reg.HOMING_OFFSET)
-        turns = (self._turned() + origin + 0.5) // reg.TICKS_PER_TURN
-        self._motor["origin"] = origin - turns * reg.TICKS_PER_TURN
+    def _encoder(self) -> int:
+        return math.floor(self._turned() + self._encoder_zero + 0.5) % reg.TICKS_PER_TURN
+
+    def _apply_offset(self, turns: int) -> None:
+        """Count from the offset, and take the joint to be in this turn. The goal is not moved."""
+        motor, offset = self._motor, self._value(reg.HOMING_OFFSET)
+        motor["origin"] = self._encoder_zero - offset
+        motor["origin"] += (turns - self.turns) * reg.TICKS_PER_TURN
+        if not self.firmware.wraps_offset:
+            unwrapped = self._encoder() - offset
+            motor["shown_offset"] = unwrapped - unwrapped % reg.TICKS_PER_TURN
 
     def _recentre(self) -> None:
-        encoder = math.floor(self._turned() + self._encoder_zero + 0.5) % reg.TICKS_PER_TURN
-        self[reg.HOMING_OFFSET] = max(encoder - reg.TICKS_PER_TURN // 2, -_OFFSET_RANGE)
+        self[reg.HOMING_OFFSET] = max(self._encoder() - reg.TICKS_PER_TURN // 2, -_OFFSET_RANGE)
+        self._apply_offset(turns=0)
         self._hold_here()
 
     def _latch_acceleration(self) -> None:
