@@ -1,20 +1,17 @@
 """What `mppi` expects of the tool, as markers for RViz."""
 
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
 from so101_controllers.laws.mppi.law import Mppi
+from so101_controllers.ros.driving import DrivingNode
 from so101_description.robot import SO101, Matrix
 from so101_description.ros import qos
 from so101_description.ros.messages import to_point
 from so101_estimation.estimator.estimate import Estimate
-
-if TYPE_CHECKING:
-    from so101_controllers.ros.controller_node import ControllerNode
 
 PERIOD = 0.1  # [s] between pictures
 ROLLOUTS, POINTS = 8, 6  # shown, and along each: messages are slow to build
@@ -29,7 +26,7 @@ STYLES = {
 class ForecastMarkers:
     """Publishes on `markers` while the law is mppi and something listens."""
 
-    def __init__(self, node: "ControllerNode") -> None:
+    def __init__(self, node: DrivingNode) -> None:
         self._node, self._shown_at = node, -math.inf
         self._publisher = node.create_publisher(MarkerArray, "markers", qos.RELIABLE)
         node.observers.append(self._show)

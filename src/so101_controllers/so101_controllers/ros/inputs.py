@@ -1,11 +1,10 @@
 """The topics on which the controller node takes targets."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory
 
+from so101_controllers.ros.driving import DrivingNode
 from so101_controllers.ros.trajectories import to_waypoints
 from so101_controllers.targets.sampled import SampledTarget
 from so101_controllers.targets.streams import LONGEST_DELAY, Stream
@@ -16,11 +15,8 @@ from so101_description.ros import qos
 from so101_description.ros.messages import by_joint, seconds
 from so101_estimation.estimator.estimate import Estimate
 
-if TYPE_CHECKING:
-    from so101_controllers.ros.controller_node import ControllerNode
 
-
-def take_trajectories(node: "ControllerNode") -> None:
+def take_trajectories(node: DrivingNode) -> None:
     """`~/joint_trajectory`: laws see all of it coming. One without points stops the arm."""
     SampledTarget(np.arange(2.0), np.zeros((2, JOINT_COUNT)))  # compiles now, not in the loop
 
@@ -46,7 +42,7 @@ class StreamInput:
     A message's stamp, if it has one, says when its positions were true.
     """
 
-    def __init__(self, node: "ControllerNode") -> None:
+    def __init__(self, node: DrivingNode) -> None:
         self._node = node
         self._target: Following | None = None
         self._delay = node.parameter(

@@ -73,8 +73,8 @@ class PlannerNode(So101Node):
         self.listen(PoseStamped, "~/pose", self._request)
         self.offer("~/execute", self._run_plan)
         self.offer("~/stop", self._stop)
-        self.create_timer(STEP_PERIOD, self._step)
         self.create_timer(DRAW_PERIOD, self._draw)
+        self.pace = self._step
 
     def _connect(self, message: String) -> None:
         self._settings, self._errand = Settings.from_message(message), None
@@ -123,6 +123,8 @@ class PlannerNode(So101Node):
         return "Stopping"
 
     def _step(self) -> None:
+        self.idle(STEP_PERIOD)
+        self.attend()
         message, errand = self._readings.take(), self._errand
         if message is not None and len(message.name) == JOINT_COUNT:
             self._position, self._read_at = by_joint(message.name, message.position), self.now()

@@ -2,7 +2,6 @@
 
 import json
 import math
-from typing import TYPE_CHECKING
 
 from geometry_msgs.msg import PoseStamped, Vector3, WrenchStamped
 from rclpy.parameter import Parameter
@@ -13,6 +12,7 @@ from so101_controllers.ik.solver import IkSolver
 from so101_controllers.laws.touch.aiming import aim
 from so101_controllers.laws.touch.grasp import WIDEST, angle_for
 from so101_controllers.laws.touch.grip import LEAST_FORCE, Grip, GripState
+from so101_controllers.ros.driving import DrivingNode
 from so101_controllers.ros.poses import PoseReader
 from so101_controllers.targets.basic import HoldTarget
 from so101_controllers.targets.director import JAW
@@ -23,16 +23,13 @@ from so101_description.ros.messages import to_stamp
 from so101_estimation.estimator.estimate import Estimate
 from so101_estimation.identification.zeros import tool_point
 
-if TYPE_CHECKING:
-    from so101_controllers.ros.controller_node import ControllerNode
-
 FORCE_PERIOD, RETRY_PERIOD = 0.05, 0.3  # [s]
 
 
-class Touch:
+class ToolTopics:
     """`~/target_pose` in, `~/tool_force` out, and the hardware's contact mode kept in step."""
 
-    def __init__(self, node: "ControllerNode") -> None:
+    def __init__(self, node: DrivingNode) -> None:
         self._node, self._poses = node, PoseReader(node, node.frame_prefix)
         self._hardware = AsyncParameterClient(node, "hardware")
         self._solver = IkSolver()  # compiles now, not in the loop
@@ -94,7 +91,7 @@ class Touch:
 class Gripper:
     """The services `~/grip` and `~/let_go`, and `~/grip_state`."""
 
-    def __init__(self, node: "ControllerNode", hardware: AsyncParameterClient) -> None:
+    def __init__(self, node: DrivingNode, hardware: AsyncParameterClient) -> None:
         self._node, self._hardware, self._told = node, hardware, "open"
         self._force = node.parameter(
             "grip_force",

@@ -4,13 +4,13 @@ import gc
 import signal
 import sys
 import time
+from collections import deque
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from typing import Any, TypeVar
 
 import rclpy
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
-from rclpy.executors import SingleThreadedExecutor, TimeoutException
+from rclpy.experimental import EventsExecutor
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile
@@ -19,7 +19,6 @@ from std_srvs.srv import Trigger
 
 from so101_description.errors import So101Error
 from so101_description.ros import qos
-from so101_description.ros.inbox import Doorbell
 
 IDLE_WAIT = 0.1  # [s] the longest that a node takes to notice a signal
 # [s] One Ctrl-C can arrive twice, from the terminal and from launch.
@@ -29,19 +28,24 @@ Value = TypeVar("Value", bool, int, float, str)
 
 
 class So101Node(Node):
-    """A node on one thread. Start it with `So101Node.main`."""
+    """A node on one thread. Start it with `So101Node.main`.
+
+    It runs on rclpy's events executor, because one pass of the default one costs more than a
+    control cycle. Services and timers run whenever the node waits. Messages are only queued then,
+    and `attend` hands them on, so that a long one never comes between a reading and its goal.
+    """
 
     def __init__(self, name: str, namespace: str | None = None) -> None:
         super().__init__(name, namespace=namespace)
         self.log = self.get_logger()
         self.stopping = False  # a signal has asked the node to end
         self.insisted = False  # and Ctrl-C came after that
-        # A node that is paced by its own input waits in this, and callbacks run in between.
-        self.pace: Callable[[], None] | None = None
-        self._signalled_at = self._attended_at = 0.0
-        self._doorbell = Doorbell(self)
+        # The node waits in this, and messages are handed on in between. One with a loop sets it.
+        self.pace: Callable[[], None] = self.idle
+        self._signalled_at, self._is_receiving = 0.0, False
+        self._listeners: list[tuple[deque[Any], Callable[[Any], None]]] = []
         self._setters: dict[str, Callable[[Any], None]] = {}
-        self._runner = SingleThreadedExecutor()
+        self._runner = EventsExecutor()
         self._runner.add_node(self)
         self.add_on_set_parameters_callback(self._set_parameters_now)
 
@@ -60,6 +64,7 @@ class So101Node(Node):
                 node.finish()
             finally:
                 node.close()
+                node.destroy_node()
         except (So101Error, OSError) as error:
             rclpy.logging.get_logger(cls.__name__).fatal(str(error))
             sys.exit(1)
@@ -71,26 +76,42 @@ class So101Node(Node):
 
     def work(self) -> None:
         """Wait for something to do, and do it."""
-        if self.pace is None:
-            self._runner.spin_once(IDLE_WAIT)
-        else:
-            self.pace()
-            self.attend()
+        self.pace()
+        self.attend()
 
     def attend(self) -> None:
-        """Run the callbacks that are ready, without waiting.
+        """Run the callbacks that are ready, without waiting."""
+        self.receive()
+        for messages, callback in self._listeners:
+            while messages:
+                callback(messages.popleft())
 
-        One pass of rclpy's executor costs more than a control cycle, so look before making it.
+    def idle(self, timeout: float = IDLE_WAIT) -> None:
+        """Wait up to `timeout` [s] for a message that is listened to."""
+        self.receive(timeout, lambda: any(messages for messages, _ in self._listeners))
+
+    def receive(self, timeout: float = 0.0, until: Callable[[], object] = lambda: False) -> None:
+        """Take in what has come, and what comes in `timeout` [s] or `until` something holds.
+
+        Within a service or a timer it does nothing, because the executor is running already.
         """
-        now = time.monotonic()
-        if now - self._attended_at < IDLE_WAIT and not self._doorbell.rings():
+        if self._is_receiving:
             return
-        self._attended_at = now
-        with suppress(TimeoutException):
-            while True:
-                task = self._runner.wait_for_ready_callbacks(timeout_sec=0.0)[0]
-                task()
-                task.result()  # raises what the callback raised
+        deadline, self._is_receiving = time.monotonic() + timeout, True
+        try:
+            if timeout <= 0.0 or until():
+                # A task queues behind all that is ready. A timeout of 0 would give up the core.
+                last = self._runner.create_task(lambda: None)
+                while not last.done():
+                    self._runner.spin_once()
+            while not until() and (left := deadline - time.monotonic()) > 0.0:
+                self._runner.spin_once(left)
+        finally:
+            self._is_receiving = False
+
+    def destroy_node(self) -> None:
+        self._runner.shutdown()  # it holds on to each of the node's subscriptions and services
+        super().destroy_node()
 
     def finish(self) -> None:
         """Called after a signal, while the node can still talk."""
@@ -143,6 +164,12 @@ class So101Node(Node):
             self._setters[name] = lambda value: on_change(checked(value))
         return value
 
+    def collect(self, kind: type, topic: str, quality: QoSProfile) -> deque[Any]:
+        """Subscribe. The queue that is returned keeps as many messages as `quality` does."""
+        messages: deque[Any] = deque(maxlen=quality.depth)
+        self.create_subscription(kind, topic, lambda message: messages.append(message), quality)
+        return messages
+
     def listen(
         self,
         kind: type,
@@ -152,13 +179,13 @@ class So101Node(Node):
     ) -> None:
         """Subscribe. If `callback` raises a So101Error, the log says why the message is refused."""
 
-        def receive(message: Any) -> None:
+        def hand_on(message: Any) -> None:
             try:
                 callback(message)
             except So101Error as error:
                 self.refuse(topic, error, is_stream=quality is qos.LATEST)
 
-        self.create_subscription(kind, topic, receive, quality)
+        self._listeners.append((self.collect(kind, topic, quality), hand_on))
 
     def refuse(self, topic: str, error: So101Error, is_stream: bool = True) -> None:
         """Log why a message is not used: each time, or once a second for a stream."""
