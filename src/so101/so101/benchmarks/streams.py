@@ -14,7 +14,7 @@ from so101.session.loop import Session
 from so101.session.output import console
 from so101.session.pacing import period_of
 from so101.tasks.scoring import chatter_mrad, score_log
-from so101.tasks.stream import DelayOption, track_as_stream
+from so101.tasks.stream import track_as_stream
 from so101.trials.paths import MOVING_FAMILIES, make_path
 from so101_controllers.controller import Controller
 from so101_controllers.laws import law_class
@@ -68,7 +68,7 @@ def _largest_step(torque: Matrix) -> float:
 def main(
     profile: Annotated[Path, typer.Argument(help="From `so101 identify` on the virtual arm.")],
     rate: Annotated[float, typer.Option(help="Samples a second.")] = 30.0,
-    delay: DelayOption = 0.0,
+    delay: options.DelayOption = 0.0,
     seeds: Annotated[int, typer.Option(help="Paths of each family.")] = 3,
     dataset: Annotated[Path | None, typer.Option(help="Also its episodes, at half speed.")] = None,
     units: Units | None = None,

@@ -1,27 +1,86 @@
-"""Options that several commands share."""
+"""Options that several commands share, so that one name has one meaning.
+
+Help texts give units in words, because Rich takes "[m]" for markup and drops it.
+"""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+
+def _laws(incomplete: str) -> list[str]:
+    from so101_controllers.laws import LAWS  # only when a shell asks
+
+    return [name for name in LAWS if name.startswith(incomplete)]
+
+
+def _ports(incomplete: str) -> list[str]:
+    from so101_hardware.feetech.serial_port import adapter_names
+
+    return [name for name in adapter_names() if name.startswith(incomplete)]
+
+
 PortOption = Annotated[
-    str | None, typer.Option("--port", help="Serial port. Absent: the virtual arm, in lock-step.")
+    str | None,
+    typer.Option(
+        "--port", help="The arm's serial port. Absent: a virtual arm.", autocompletion=_ports
+    ),
 ]
 CalibrationOption = Annotated[
     str | None, typer.Option("--calibration", help="A LeRobot calibration file, or its id.")
+]
+LeaderOption = Annotated[
+    bool, typer.Option("--leader", help="A calibration id is that of a leader arm.")
 ]
 ProfileOption = Annotated[
     Path | None,
     typer.Option("--profile", help="Arm profile. Absent: the stock one for the supply voltage."),
 ]
-ControllerOption = Annotated[str, typer.Option("--controller", help="The control law, by name.")]
-RateOption = Annotated[float, typer.Option("--rate", help="Cycles of the control loop a second.")]
+SceneOption = Annotated[
+    Path | None, typer.Option("--scene", help="A scene file: the table and obstacles to avoid.")
+]
+ControllerOption = Annotated[
+    str, typer.Option("--controller", help="The control law, by name.", autocompletion=_laws)
+]
+GainOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--gain",
+        metavar="NAME=VALUE",
+        help="Set one of the controller's gains, over the profile's. Repeatable.",
+    ),
+]
+RateOption = Annotated[float, typer.Option("--rate", help="The control loop's rate, in Hz.")]
 SpeedOption = Annotated[
     float, typer.Option("--speed", help="Play the path this many times as fast.")
 ]
+DelayOption = Annotated[
+    float,
+    typer.Option(
+        "--delay", help="Seconds to trail a stream by. 0 predicts; 0.07 joins 30 Hz samples."
+    ),
+]
+UntilEnterOption = Annotated[
+    float | None, typer.Option("--duration", help="Seconds to go on for. Absent: until Enter.")
+]
+RecordOption = Annotated[
+    Path | None, typer.Option("--record", help="Write the run to this log CSV, as it goes.")
+]
 TargetArgument = Annotated[
     Path, typer.Argument(help="A target CSV, a log CSV, a LeRobot dataset or a rosbag.")
+]
+VirtualTableOption = Annotated[
+    float | None,
+    typer.Option(
+        "--virtual-table", help="The virtual table's true height, in metres. Absent: the scene's."
+    ),
+]
+VirtualStiffnessOption = Annotated[
+    float | None,
+    typer.Option(
+        "--virtual-stiffness", help="The virtual table's stiffness, in N/m. Absent: a hard table."
+    ),
 ]
 YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Ask nothing.")]
 JsonOption = Annotated[

@@ -1,29 +1,15 @@
-"""What the first-day commands share: a question, a wait for Enter, and a table kept up to date."""
+"""What the first-day commands share: a wait for Enter, and a table kept up to date."""
 
 import select
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Annotated
 
-import typer
 from rich.live import Live
 from rich.table import Table
 
+from so101.session.output import ask as ask
 from so101.session.output import console
-from so101_description.errors import So101Error
-
-LeaderOption = Annotated[
-    bool, typer.Option("--leader", help="A calibration id is that of a leader arm.")
-]
-
-
-def ask(prompt: str) -> str:
-    """The user's answer, in lower case."""
-    console.print(f"{prompt} ", end="")
-    if not (answer := sys.stdin.readline()):
-        raise So101Error("there is no one to answer; run this in a terminal, or pass --yes")
-    return answer.strip().lower()
 
 
 def enter_was_pressed() -> bool:

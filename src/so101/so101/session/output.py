@@ -1,12 +1,14 @@
 """How commands talk: results on standard output, everything else on standard error."""
 
 import json
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 from rich.console import Console
-from rich.progress import Progress
+
+from so101_description.errors import So101Error
 
 
 class _Console(Console):
@@ -24,9 +26,29 @@ def say(message: str) -> None:
     console.print(message)
 
 
-def emit(result: Mapping[str, Any], text: str, as_json: bool) -> None:
-    """Print a command's result, once: `result` (NumPy values allowed) as JSON, or else `text`."""
+def emit(result: Mapping[str, Any], text: str, as_json: bool, virtual: bool = False) -> None:
+    """Print a command's result, once: `result` (NumPy values allowed) as JSON, or else `text`.
+
+    A result that comes from the `virtual` arm says so in either form.
+    """
+    if virtual:
+        result = {**result, "virtual": True}
+        if "virtual arm" not in text:
+            text += "\n(virtual arm)" if "\n" in text else " (virtual arm)"
     print(json.dumps(result, default=lambda value: value.tolist()) if as_json else text, flush=True)
+
+
+def ask(prompt: str) -> str:
+    """The user's answer, in lower case."""
+    console.print(f"{prompt} ", end="")
+    if not (answer := sys.stdin.readline()):
+        raise So101Error("there is no one to answer; run this in a terminal, or pass --yes")
+    return answer.strip().lower()
+
+
+def agrees(question: str) -> bool:
+    """Whether the user answers a question with yes."""
+    return ask(f"{question} [y/N]") in ("y", "yes")
 
 
 @contextmanager
@@ -34,6 +56,8 @@ def progress(label: str) -> Iterator[Callable[[float], None]]:
     """Show long work. Yields a cheap function to call with the fraction done."""
     say(f"{label} ...")
     if console.is_terminal:
+        from rich.progress import Progress  # slow to import
+
         bar = Progress(console=console, transient=True, refresh_per_second=2)
         task = bar.add_task("", total=1.0)
 

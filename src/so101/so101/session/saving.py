@@ -5,11 +5,11 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from so101.session.interrupts import undisturbed
-from so101.session.loop import Run, Session
+from so101.session.loop import Session
 from so101.session.output import say
 from so101_description.errors import So101Error
 from so101_description.files import FileKind, check_output
-from so101_estimation.logs import Recorder, write_log
+from so101_estimation.logs import Recorder
 from so101_estimation.logs.streaming import LogStream
 
 ROW_BYTES = 330  # of a log's row, with zero corrections
@@ -85,9 +85,3 @@ def recorded(opening: AbstractContextManager[Session], record: Path | None) -> I
     """Enter `opening`, an `open_session`, and stream its runs to a log if `record` is given."""
     with opening as session, recording(session, record):
         yield session
-
-
-def save_run(record: Path | None, run: Run | None) -> None:
-    if record is not None and run is not None and len(run.recorder):
-        write_log(record, run.log)
-        say(f"Wrote {record}")

@@ -1,33 +1,16 @@
 """What the virtual arm meets when a command that touches is run without a port."""
 
 import math
-from typing import TYPE_CHECKING, Annotated
-
-import typer
+from typing import TYPE_CHECKING
 
 from so101.session.loop import Session
 from so101_controllers.laws.touch.grasp import angle_for
 
 if TYPE_CHECKING:  # MuJoCo is slow to import
-    from so101_hardware.virtual import VirtualArm, World
+    from so101_hardware.virtual import VirtualArm
 
-TableOption = Annotated[
-    float, typer.Option("--virtual-table", help="Without --port: the table's true height [m].")
-]
-StiffnessOption = Annotated[
-    float,
-    typer.Option("--virtual-stiffness", help="Without --port: the table's stiffness [N/m]."),
-]
 HAND_SECONDS = 4.0
 HAND_RADIUS = 0.02  # [m]
-
-
-def table_world(port: str | None, height: float, stiffness: float) -> "World | None":
-    if port is not None:
-        return None
-    from so101_hardware.virtual import World
-
-    return World(table_height=height, table_stiffness=stiffness)
 
 
 def virtual_arm(session: Session) -> "VirtualArm | None":

@@ -3,9 +3,6 @@
 import math
 from collections.abc import Callable
 from contextlib import closing
-from typing import Annotated
-
-import typer
 
 from so101.session.loop import Run, Session
 from so101.tasks.laws import observing
@@ -18,12 +15,6 @@ from so101_estimation.estimator.estimate import Estimate
 SLOWEST_STREAM, FASTEST_STREAM = 1.0, 1000.0  # [Hz]
 RUN_UP = 0.3  # [s] for which a path's first row is streamed before the path begins
 
-DelayOption = Annotated[
-    float,
-    typer.Option(
-        "--delay", help="Seconds to trail a stream by. 0 predicts; 0.07 only joins 30 Hz samples."
-    ),
-]
 # Called every cycle with the stream and the time, to push whatever has come.
 Feed = Callable[[Stream, float], None]
 

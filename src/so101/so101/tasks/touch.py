@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 
 from so101.session.loop import Session
 from so101.session.output import say
-from so101.tasks.laws import check_gains as check_gains
 from so101.tasks.laws import using
 from so101.tasks.results import Table, Touch
 from so101_controllers.ik.kinematics import Kinematics

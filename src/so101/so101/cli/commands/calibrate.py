@@ -11,7 +11,7 @@ import typer
 from rich.table import Table
 
 from so101.cli import options
-from so101.cli.tooling import LeaderOption, ask, enter_was_pressed, live_table, table
+from so101.cli.tooling import ask, enter_was_pressed, live_table, table
 from so101.session.output import emit, say
 from so101_description.errors import So101Error
 from so101_description.files import check_writable, keep_copy, replacing
@@ -37,7 +37,7 @@ def command(
     adopt: Annotated[
         bool, typer.Option("--adopt", help="Store the existing file in the servos instead.")
     ] = False,
-    leader: LeaderOption = False,
+    leader: options.LeaderOption = False,
     port: options.PortOption = None,
     yes: options.YesOption = False,
     as_json: options.JsonOption = False,

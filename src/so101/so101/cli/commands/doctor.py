@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from so101.cli import options
-from so101.cli.tooling import LeaderOption
 from so101.session.opening import open_port
 from so101.session.output import emit
 from so101_description.errors import So101Error
@@ -19,7 +18,7 @@ from so101_hardware.setup.doctor import Finding, examine, udev_rule
 def command(
     port: options.PortOption = None,
     calibration: options.CalibrationOption = None,
-    leader: LeaderOption = False,
+    leader: options.LeaderOption = False,
     rule: Annotated[
         bool, typer.Option("--udev-rule", help="Print the udev rule, and check nothing.")
     ] = False,

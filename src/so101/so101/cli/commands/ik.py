@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from so101.cli import destinations, options
+from so101.cli.signatures import Earlier
 from so101.session.output import emit, say
 from so101_controllers.ik.solver import IkSolver
 from so101_description.clearance.checks import Clearance
@@ -26,9 +27,11 @@ def command(
     approach: destinations.ApproachOption = None,
     rpy: destinations.RpyOption = None,
     start: Annotated[
-        str, typer.Option("--from", help="The present pose: a name, or angles as 0,0,0.5,1,0.")
+        str,
+        typer.Option(help="The present pose: a name, or angles as 0,0,0.5,60deg,0."),
+        Earlier("--from"),
     ] = "ready",
-    scene: destinations.SceneOption = None,
+    scene: options.SceneOption = None,
     calibration: options.CalibrationOption = None,
     profile: options.ProfileOption = None,
     trace: Annotated[bool, typer.Option(help="Add each iteration's residual to --json.")] = False,

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from so101.cli import options
-from so101.cli.tooling import LeaderOption, live_table, table
+from so101.cli.tooling import live_table, table
 from so101.session.opening import open_port
 from so101.session.output import console, emit, say
 from so101_description.errors import So101Error
@@ -29,7 +29,7 @@ def command(
     ] = None,
     port: options.PortOption = None,
     calibration: options.CalibrationOption = None,
-    leader: LeaderOption = False,
+    leader: options.LeaderOption = False,
     yes: options.YesOption = False,
     as_json: options.JsonOption = False,
 ) -> None:

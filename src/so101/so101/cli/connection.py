@@ -1,0 +1,115 @@
+"""What every command that moves the arm shares: its options, its session, and its result."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from so101.cli import options
+from so101.cli.destinations import number
+from so101.session.loop import Session
+from so101.session.opening import open_session
+from so101.session.output import emit, say
+from so101.session.saving import SavingError, recording
+from so101_description.clearance.scene import Scene
+from so101_description.clearance.scene_file import load_scene
+from so101_description.errors import So101Error
+from so101_description.files import FileKind, check_output
+from so101_hardware.setup.calibration import calibration_path
+
+if TYPE_CHECKING:  # MuJoCo is slow to import
+    from so101_hardware.virtual import World
+
+
+@dataclass
+class Control:
+    """The options that choose a law."""
+
+    controller: options.ControllerOption = "pd"
+    gain: options.GainOption = None
+    rate: options.RateOption = 100.0
+
+    @property
+    def gains(self) -> dict[str, float]:
+        gains = {}
+        for name, equals, value in (text.partition("=") for text in self.gain or ()):
+            if not equals:
+                raise So101Error(f"--gain {name} has no value; write it as {name}=0.5")
+            gains[name.strip()] = number(value)
+        return gains
+
+
+@dataclass
+class Connection:
+    """The options that name an arm and its surroundings."""
+
+    port: options.PortOption = None
+    calibration: options.CalibrationOption = None
+    profile: options.ProfileOption = None
+    scene: options.SceneOption = None
+    yes: options.YesOption = False
+    as_json: options.JsonOption = False
+    _unsaved: SavingError | None = field(default=None, init=False)
+
+    @property
+    def virtual(self) -> bool:
+        return self.port is None
+
+    @property
+    def files(self) -> list[Path | None]:
+        """Those that a session reads."""
+        calibration = calibration_path(self.calibration) if self.calibration else None
+        return [calibration, self.profile, self.scene]
+
+    @cached_property
+    def surroundings(self) -> Scene | None:
+        return load_scene(self.scene) if self.scene else None
+
+    def open(
+        self, control: Control | None = None, world: "World | None" = None
+    ) -> AbstractContextManager[Session]:
+        control = control or Control()
+        return open_session(
+            self.port,
+            self.calibration,
+            self.profile,
+            control.controller,
+            control.rate,
+            ask=not self.yes,
+            gains=control.gains,
+            scene=self.surroundings,
+            world=world,
+        )
+
+    def table_world(self, height: float | None, stiffness: float | None) -> "World | None":
+        """For a virtual arm that is to touch the table: the scene, with its table as given."""
+        if not self.virtual:
+            return None
+        from so101_hardware.virtual import World
+
+        scene = self.surroundings or Scene()
+        height = (scene.table_height or 0.0) if height is None else height
+        world = World(height, obstacles=scene.obstacles)
+        return world if stiffness is None else replace(world, table_stiffness=stiffness)
+
+    @contextmanager
+    def recording(
+        self, session: Session, path: Path | None, *inputs: Path | None, seconds: float = 0.0
+    ) -> Iterator[None]:
+        """Stream a log. If that fails, the session ends as usual, and `show` raises the error."""
+        if path is not None:
+            check_output(path, FileKind.LOG, [*self.files, *inputs])
+        try:
+            with recording(session, path, seconds):
+                yield
+        except SavingError as error:
+            self._unsaved = error
+            say(f"warning: {error}")  # in case parking fails too
+
+    def show(self, result: Mapping[str, Any], text: str) -> None:
+        if self._unsaved is None or not self.as_json:
+            emit(result, text, self.as_json, self.virtual)
+        if self._unsaved is not None:
+            raise SavingError(str(self._unsaved), result)
