@@ -139,7 +139,7 @@ class Cycle:
             if self._response.contradicts_sign(reading):
                 self._units[kernel.LOAD] *= -1.0
                 reading = self.reading(time, fresh, goal, goal_time)
-            self.ramped = self._response.ramped(reading)
+            self.ramped = [] if self._repeats else self._response.ramped(reading)
             if self.ramped:
                 self.expect_ramp(0)
         return reading

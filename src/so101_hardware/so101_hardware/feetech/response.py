@@ -1,24 +1,31 @@
 """What the servos' loads reveal of their firmware: the load's sign, and a ramp that is still on.
 
-A servo's load is in proportion to its setpoint less its reading. With the ramp off, the setpoint
-is a recent goal. With it on, the setpoint brakes for every goal, and so trails a moving one by
-speed² / (2 acceleration). Fitting that term beside the others needs no profile and no probe.
+A servo's load is linear in its setpoint less its reading. So the goals are replayed with the ramp
+off and with several ramps, to see which setpoint explains the loads. This needs no profile, and
+no motion but that of the work in hand.
 """
 
-import math
-
 import numpy as np
+from numba import njit
 
-from so101_description.robot import ARM, JOINT_COUNT, Matrix
+from so101_description.robot import ARM, JOINT_COUNT, Matrix, Vector
+from so101_description.servo.equation import ramp_step
+from so101_description.servo.profile import ACCELERATION_UNIT, RAMP_TOP_SPEED
 from so101_description.servo.reading import Reading
 
-SAMPLES, SAMPLE_PERIOD = 200, 0.009  # -; [s] at least
-FIT_EVERY, LEAST_SAMPLES = 25, 40
-DELAYS = (0.015, 0.03, 0.045)  # [s] a blend of the goals this long ago stands for any dead time
+SAMPLES, FIT_EVERY, LEAST_SAMPLES = 256, 10, 30  # one joint is fitted at a time
+# [rad/s²] Off, without and with a top speed; then from LeRobot's ramp to half the factory's.
+RAMPS = tuple(ACCELERATION_UNIT * counts for counts in (0, 1e6, 254, 160, 100, 70, 50, 25))
+OFF_COUNT = 2
+STEP, WINDOW = 0.001, 3.0  # [s] of a replay
+LEAD_IN = 0.2  # [s] in which a replay forgets that it began at rest
+# [s] A blend of the setpoints this long ago stands for any dead time and D term.
+DELAYS = np.array([0.0, 0.008, 0.016, 0.024, 0.036, 0.06])
+RIDGE = 1e-9 * np.eye(len(DELAYS) + 2)  # for a goal that never changes
 LEAST_SPEED = 0.5  # [rad/s] that a joint must have reached; below it no ramp matters
-LOADS = (0.03, 0.45)  # the duties that lie clear of the dead band and of any torque limit
-LEAST_TRAIL = 0.008  # [rad / (rad/s)²] LeRobot's ramp gives 0.013, and the factory's 0.065
-DOUBT = 6.0  # standard errors; many, since neighbouring samples are not independent
+LOADS = (0.03, 0.7)  # the duties that lie clear of the dead band and of saturation
+NOISE = 0.002  # of a load; half a tick of gap
+CLEARLY = 2.0  # times less misfit
 SURE_OF_SIGN = 1.0  # [rad] summed gap × load, a second or two of any motion
 
 
@@ -26,55 +33,66 @@ class Response:
     """Takes the readings that answer our own goals."""
 
     def __init__(self) -> None:
-        self.unproven: set[int] = set()  # joints whose ramp should be off, until it is seen to be
+        self._unproven: list[int] = []  # joints whose ramp should be off, until it is seen to be
         self._agreement = 0.0
-        self._rows = np.zeros((SAMPLES, 6, JOINT_COUNT))
-        self._count, self._sampled_at = 0, -math.inf
+        self._rows, self._count = np.zeros((SAMPLES, 6, JOINT_COUNT)), 0
+        _replay(np.zeros(1))  # to compile now
 
     def contradicts_sign(self, reading: Reading) -> bool:
         """Whether the loads oppose the gaps, on the whole. The caller must then turn their sign."""
         if self._agreement < SURE_OF_SIGN:
             self._agreement += float((reading.goal - reading.position) @ reading.load)
-        if self._agreement >= 0.0:
-            return False
-        self._agreement = -self._agreement
-        return True
+        opposed, self._agreement = self._agreement < 0.0, abs(self._agreement)
+        return opposed
 
     def expect_ramp(self, acceleration: int) -> None:
-        self.unproven = set() if acceleration else set(range(JOINT_COUNT)[ARM])
-        self._count = 0
+        """Start afresh. Only a ramp that should be off is looked for, and not at the jaw."""
+        self._unproven, self._count = [] if acceleration else list(range(JOINT_COUNT)[ARM]), 0
 
     def ramped(self, reading: Reading) -> list[int]:
         """The joints whose ramp this reading, with those before it, shows to be on."""
-        if not self.unproven or reading.time - self._sampled_at < SAMPLE_PERIOD:
+        if not self._unproven:
             return []
-        row, self._sampled_at = self._rows[self._count % SAMPLES], reading.time
+        row = self._rows[self._count % SAMPLES]
         row[0], row[1], row[2] = reading.time, reading.goal_time, reading.goal
         row[3], row[4], row[5] = reading.position, reading.velocity, reading.load * reading.fresh
         self._count += 1
         if self._count % FIT_EVERY:
             return []
-        rows = np.roll(self._rows[: self._count], -self._count, axis=0)
-        ramped = []
-        for joint in sorted(self.unproven):
-            trail, doubt = _trail(rows[:, :, joint])
-            if trail - doubt > LEAST_TRAIL:
-                ramped.append(joint)
-            elif trail + doubt < LEAST_TRAIL:
-                self.unproven.remove(joint)
-        return ramped
+        joint = self._unproven.pop(0)
+        off, on = misfits(np.roll(self._rows[: self._count, :, joint], -self._count, axis=0))
+        if on <= CLEARLY * off:
+            self._unproven.append(joint)
+        return [joint] if off > CLEARLY * on else []
 
 
-def _trail(rows: Matrix) -> tuple[float, float]:
-    """The gap [rad] per speed² that one joint's loads do not explain, and the doubt in it."""
+def misfits(rows: Matrix) -> tuple[float, float]:
+    """How far one joint's loads are from those of no ramp, and of the ramp that fits best."""
     time, goal_time, goal, position, speed, load = rows.T
-    usable = (LOADS[0] < np.abs(load)) & (np.abs(load) < LOADS[1])
-    usable &= (time > goal_time[0] + DELAYS[-1]) & (np.abs(speed) > 0.0)
+    start = max(goal_time[0], time[-1] - WINDOW)
+    usable = (LOADS[0] < np.abs(load)) & (np.abs(load) < LOADS[1]) & (time > start + LEAD_IN)
     if usable.sum() < LEAST_SAMPLES or np.abs(speed[usable]).max() < LEAST_SPEED:
-        return 0.0, math.inf
-    changes = [goal - np.interp(time - delay, goal_time, goal) for delay in DELAYS]
-    terms = np.column_stack([speed * np.abs(speed), speed, load, np.sign(load), *changes])[usable]
-    gap = (goal - position)[usable]
-    inverse = np.linalg.inv(terms.T @ terms + 1e-12 * np.eye(terms.shape[1]))
-    fit = inverse @ terms.T @ gap
-    return float(fit[0]), DOUBT * float(np.std(gap - terms @ fit) * np.sqrt(abs(inverse[0, 0])))
+        return NOISE, NOISE
+    time, position, speed, load = time[usable], position[usable], speed[usable], load[usable]
+    clock = np.arange(start, time[-1] + STEP, STEP)
+    setpoints = _replay(goal[np.searchsorted(goal_time, clock, side="right") - 1])
+    terms = np.empty((len(RAMPS), len(time), len(DELAYS) + 2))
+    terms[..., 0], terms[..., 1] = speed, np.sign(load)
+    terms[..., 2:] = setpoints[:, np.searchsorted(clock, time[:, None] - DELAYS)]
+    terms[..., 2:] -= position[:, None]
+    across = terms.transpose(0, 2, 1)
+    fit = np.linalg.solve(across @ terms + RIDGE, across @ load[:, None])
+    misfit = np.std(load - (terms @ fit)[..., 0], axis=1) + NOISE
+    return float(misfit[:OFF_COUNT].min()), float(misfit[OFF_COUNT:].min())
+
+
+@njit(cache=True)
+def _replay(goals: Vector) -> Matrix:
+    """The firmware's setpoint at each STEP, in a row for each of RAMPS."""
+    setpoints = np.empty((len(RAMPS), len(goals)))
+    for row, ramp in enumerate(RAMPS):
+        setpoint, speed = goals[0], 0.0
+        for step, goal in enumerate(goals):
+            setpoint, speed = ramp_step(setpoint, speed, goal, ramp, RAMP_TOP_SPEED, STEP)
+            setpoints[row, step] = setpoint
+    return setpoints

@@ -13,10 +13,12 @@ from so101_hardware.feetech.registers import Register
 from so101_hardware.guard.limits import GuardError
 from so101_hardware.setup.survey import turn_text
 
+TURN = registers.TICKS_PER_TURN
 SPEED_IN_TICKS = 0x0C  # bits of PHASE: speeds count in ticks/s, and a speed cap of 0 means none
 JAW_TORQUE_LIMIT = 500  # [0.1 %] as LeRobot caps the gripper
 PROBE_DUTY, PROBE_TIME = 120, 0.1  # [0.1 %]; [s] dead time, and the firmware ramp's slow start
 PAUSE = 0.003  # [s] for a servo to act on a write; the ramp is reported to stay on without it
+RESTING_GAP = 20  # [tick] with no load; each 0.1 % of load adds half a tick at most
 FACTORY_PROTECTIVE_TORQUE = 20  # [%]
 LEROBOT_JAW = {
     registers.MAX_TORQUE: JAW_TORQUE_LIMIT,
@@ -80,9 +82,7 @@ def configure(bus: Bus, servo_id: int, joint: int, settings: ServoSettings) -> b
         if register.of(table) != value:
             bus.write(servo_id, register, value)
             table[register.span] = register.encode(value)
-    # The probe would drop a joint that carries weight, so there the reading alone must do.
-    carrying = registers.TORQUE_ENABLE.of(table) and registers.PRESENT_LOAD.of(table)
-    if shows_turn(bus, servo_id, table) and (carrying or would_unwind(bus, servo_id, settings.p)):
+    if _counts_turn(bus, servo_id, table):
         raise GuardError(turn_text([joint]))
     # Only a write to ACCELERATION puts MAX_ACCELERATION into effect, and it has to come last.
     bus.port.sleep_until(bus.port.now() + PAUSE)
@@ -91,15 +91,22 @@ def configure(bus: Bus, servo_id: int, joint: int, settings: ServoSettings) -> b
     return table
 
 
-def shows_turn(bus: Bus, servo_id: int, table: bytearray) -> bool:
-    """Whether a locked servo reads outside 0 to 4095, with multi-turn feedback on for a moment."""
+def _counts_turn(bus: Bus, servo_id: int, table: bytearray) -> bool:
+    """Whether a configured servo counts a turn. Multi-turn feedback, on for a moment, shows it."""
     phase = registers.PHASE.of(table)
     bus.write(servo_id, registers.PHASE, phase | registers.MULTI_TURN_FEEDBACK)
     try:
         bus.port.sleep_until(bus.port.now() + PAUSE)
-        return not 0 <= bus.read(servo_id, registers.PRESENT_POSITION) < registers.TICKS_PER_TURN
+        turns, position = divmod(bus.read(servo_id, registers.PRESENT_POSITION), TURN)
     finally:
         bus.write(servo_id, registers.PHASE, phase)
+    if not turns:
+        return False
+    if not registers.TORQUE_ENABLE.of(table):
+        return would_unwind(bus, servo_id, registers.P_GAIN.of(table))
+    # That probe would drop this joint. But a servo that is at its goal has no turn to unwind.
+    gap = abs(registers.GOAL_POSITION.of(table) - position)
+    return gap > RESTING_GAP + abs(registers.PRESENT_LOAD.of(table)) // 2
 
 
 def would_unwind(bus: Bus, servo_id: int, p_gain: int) -> bool:
@@ -120,7 +127,7 @@ def would_unwind(bus: Bus, servo_id: int, p_gain: int) -> bool:
             bus.port.sleep_until(bus.port.now() + PROBE_TIME / 20)
             duty = abs(bus.read(servo_id, registers.PRESENT_LOAD))
             gap = abs(bus.read(servo_id, registers.PRESENT_POSITION) - goal)
-            gap = min(gap, registers.TICKS_PER_TURN - gap)
+            gap = min(gap, TURN - gap)
             if duty - registers.DUTY_PER_TICK * p_gain * gap > PROBE_DUTY / 2:
                 return True
         return False

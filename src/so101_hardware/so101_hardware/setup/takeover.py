@@ -13,6 +13,9 @@ from so101_hardware.feetech import registers
 from so101_hardware.feetech.bus import Bus
 from so101_hardware.feetech.protocol import ServoAlarm
 from so101_hardware.guard.carrying import Carrying
+from so101_hardware.guard.jaw import BELOW_OVERLOAD
+from so101_hardware.guard.limits import GuardLimits
+from so101_hardware.setup.servo_setup import jaw_overload
 from so101_hardware.setup.survey import Survey
 
 SLACK = 8 * TICK  # [rad] of gap that may show no load; under the 1° that torque-on may move a joint
@@ -21,6 +24,7 @@ MISFIT = 0.3  # share by which one joint's gap may differ from what its load say
 FOLDED_SHARE = 0.5  # of the weight: folded links may lie on each other, or hang just above
 WEIGHTLESS = TICK  # [rad] of the model's gap, under which gravity gives no sign
 EASED_SHARE = 0.8  # of PROTECTIVE_TORQUE, which leaves room for the start-up force
+RESQUEEZE_TIME = 0.15  # [s] for the load to bear the last goal out
 EASING_TIME = 1.5  # [s] for the slowest ramp to bring a goal in from past the closed jaw
 
 
@@ -28,20 +32,26 @@ def ease_jaw(bus: Bus, found: Survey) -> bool:
     """Clear the overload alarm of a jaw that was left squeezing, without letting go.
 
     LeRobot leaves a jaw so whenever it has held something for two seconds, as does a program that
-    is killed while it closes. The alarm ends once the demand is under PROTECTIVE_TORQUE. Returns
-    whether a goal was written, after which `found` is out of date.
+    is killed while it closes. The alarm ends once the demand is under PROTECTIVE_TORQUE, and
+    the jaw then goes back to the guard's usual cap. Returns whether `found` is now out of date.
     """
     table, servo_id = found.tables[GRIPPER], found.ids[GRIPPER]
     if registers.STATUS.of(table) != ServoAlarm.OVERLOAD or not found.enabled[GRIPPER]:
         return False
     position = registers.PRESENT_POSITION.of(table)
-    duty = EASED_SHARE * 10 * registers.PROTECTIVE_TORQUE.of(table)
-    most = int(duty / (registers.DUTY_PER_TICK * max(registers.P_GAIN.of(table), 1)))
-    gap = min(max(registers.GOAL_POSITION.of(table) - position, -most), most)
-    bus.write(servo_id, registers.GOAL_POSITION, position + gap)
+    gap = registers.GOAL_POSITION.of(table) - position
+    ticks_per_percent = 10 / (registers.DUTY_PER_TICK * max(registers.P_GAIN.of(table), 1))
+
+    def squeeze(percent: float) -> None:
+        most = int(percent * ticks_per_percent)
+        bus.write(servo_id, registers.GOAL_POSITION, position + min(max(gap, -most), most))
+
+    squeeze(EASED_SHARE * registers.PROTECTIVE_TORQUE.of(table))
     deadline = bus.port.now() + EASING_TIME
     while bus.read(servo_id, registers.STATUS) and bus.port.now() < deadline:
         bus.port.sleep_until(bus.port.now() + 0.01)
+    squeeze(min(100 * GuardLimits.jaw_effort, BELOW_OVERLOAD * jaw_overload(table)))
+    bus.port.sleep_until(bus.port.now() + RESQUEEZE_TIME)
     return True
 
 
