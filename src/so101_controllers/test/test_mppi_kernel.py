@@ -11,7 +11,7 @@ from scipy.interpolate import BSpline
 from so101_controllers.controller import Controller
 from so101_controllers.laws.mppi import rollouts as kernel
 from so101_controllers.laws.mppi.detour import Route
-from so101_controllers.laws.mppi.noise import Samples, draw_samples
+from so101_controllers.laws.mppi.noise import Perturbations, draw_samples
 from so101_controllers.laws.mppi.route_search import CHECK_STEP, KNOT_TIME, POINTS, route_poses
 from so101_controllers.targets.basic import QuinticMove
 from so101_description.model.dynamics import ArmModel
@@ -38,28 +38,28 @@ def solve(rate=100.0, kick=0.0, **gains):
 
 def plain_path(servo, course, tuning, offsets):
     """One rollout in float64, from the equation's own functions, at a 1 ms step."""
-    k, period = kernel, tuning.period
-    q, v, filtered = servo[k.POSITION], servo[k.VELOCITY], servo[k.FILTERED_GAP]
-    kick = servo[k.KICK] * (1 - np.exp(-period / equation.KICK_FILTER)) / period
-    friction = servo[k.FRICTION : k.STRIBECK_SPEED + 1]
+    period = tuning.period
+    q, v, filtered = servo.position, servo.velocity, servo.filtered_gap
+    kick = servo.kick * (1 - np.exp(-period / equation.KICK_FILTER)) / period
+    friction = servo.friction, servo.load_friction, servo.stribeck, servo.stribeck_speed
     count, path, handover = round(period / 0.001), [], None
     dt = period / count
     for step, offset in enumerate(offsets):
-        goal = course[k.FEEDFORWARD, step] - tuning.stiffness * q - tuning.damping * v
-        beyond = equation.band(goal - q - period / 2 * v, servo[k.DEAD_BAND])
+        goal = course[step].feedforward - tuning.stiffness * q - tuning.damping * v
+        beyond = equation.band(goal - q - period / 2 * v, servo.dead_band)
         goal -= kick / (1 + kick) * (beyond - filtered)
-        handover = servo[k.FIRST_GOAL] - goal if handover is None else handover
-        goal += offset + handover * np.exp(-0.5 * (step * period / k.HANDOVER_TIME) ** 2)
-        easy = q + course[k.LOAD, step] + (servo[k.DAMPING] + period / 2) * v
+        handover = servo.first_goal - goal if handover is None else handover
+        goal += offset + handover * np.exp(-0.5 * (step * period / kernel.HANDOVER_TIME) ** 2)
+        easy = q + course[step].load + (servo.damping + period / 2) * v
         goal = np.clip(goal, easy - tuning.reach, easy + tuning.reach)
-        goal = np.clip(goal, servo[k.LOWER], servo[k.UPPER])
+        goal = np.clip(goal, servo.lower, servo.upper)
         for _ in range(count):
-            beyond = equation.band(goal - q - dt / 2 * v, servo[k.DEAD_BAND])
-            drive, filtered = equation.kicked(beyond, filtered, servo[k.KICK], dt)
-            drive = np.clip(drive, -servo[k.TORQUE_LIMIT], servo[k.TORQUE_LIMIT])
+            beyond = equation.band(goal - q - dt / 2 * v, servo.dead_band)
+            drive, filtered = equation.kicked(beyond, filtered, servo.kick, dt)
+            drive = np.clip(drive, -servo.torque_limit, servo.torque_limit)
             dry = equation.friction_magnitude(drive, v, *friction)
-            torque = drive - course[k.LOAD, step]
-            after = equation.velocity_step(v, torque, dry, servo[k.DAMPING], servo[k.INERTIA], dt)
+            torque = drive - course[step].load
+            after = equation.velocity_step(v, torque, dry, servo.damping, servo.inertia, dt)
             q, v = q + dt * (v + after) / 2, after
         path.append(q)
     return np.array(path)
@@ -74,7 +74,8 @@ def test_the_fast_kernel_follows_the_plain_equation(rate, kick):
     paths, misses = np.empty((len(samples.kept), steps), np.float32), []
     for joint in range(6):
         kernel.roll_out(horizon, tuning, joint, plan, samples, 0.2, errors, paths)
-        servo, course = horizon.servos[joint].astype(float), horizon.course[joint].astype(float)
+        servo = kernel.Servo(*horizon.servos[joint].tolist())
+        course = [kernel.Step(*step) for step in horizon.course[joint].tolist()]
         for k in (0, 1, 2, 77, kernel.BLOCK + 5):
             offsets = samples.kept[k] * plan + 0.2 * samples.noise[:, k]
             misses.append(paths[k] - plain_path(servo, course, tuning, offsets))
@@ -84,7 +85,7 @@ def test_the_fast_kernel_follows_the_plain_equation(rate, kick):
 
 
 def plan_cost(horizon, tuning, plan, errors):
-    alone = Samples(np.ones(1, np.float32), np.zeros((plan.shape[1], 1), np.float32))
+    alone = Perturbations(np.ones(1, np.float32), np.zeros((plan.shape[1], 1), np.float32))
     path = np.empty_like(errors[:1])
     return sum(
         kernel.roll_out(horizon, tuning, j, plan[j], alone, 0.0, errors, path)[0] for j in range(6)
@@ -106,9 +107,9 @@ def test_updates_lower_the_cost():
 
 def test_the_plan_stays_within_a_limit_and_off_a_plane_that_the_target_crosses():
     horizon, tuning, errors, _ = solve().latest
-    target = horizon.course[:, kernel.TARGET]
-    horizon.servos[0, kernel.UPPER] = READY[0] + 0.1
-    horizon.course[1, kernel.NORMAL] = -0.2  # a wall at 0.05 rad of shoulder_lift
+    target = horizon.course["target"]
+    horizon.servos["upper"][0] = READY[0] + 0.1
+    horizon.course["normal"][1] = -0.2  # a wall at 0.05 rad of shoulder_lift
     horizon.room[:] = 0.2 * (READY[1] + 0.05 - target[1])
     reached = (target + improved(horizon, tuning, np.zeros_like(errors))).max(axis=1) - READY
     assert (target[:2, -1] - READY[:2] > 0.15).all()
@@ -118,8 +119,8 @@ def test_the_plan_stays_within_a_limit_and_off_a_plane_that_the_target_crosses()
 def test_with_the_tool_cost_other_joints_make_up_for_one_that_is_held_back():
     def tool_miss(share):
         horizon, tuning, errors, _ = solve(tool=share).latest
-        horizon.servos[2, kernel.LOWER] = READY[2] - 0.08
-        target, tool = horizon.course[:, kernel.TARGET, -1].astype(float), ArmModel().tool_position
+        horizon.servos["lower"][2] = READY[2] - 0.08
+        target, tool = horizon.course["target"][:, -1].astype(float), ArmModel().tool_position
         errors = improved(horizon, tuning, np.zeros_like(errors))
         return np.linalg.norm(tool(target + errors[:, -1]) - tool(target))
 
@@ -128,7 +129,7 @@ def test_with_the_tool_cost_other_joints_make_up_for_one_that_is_held_back():
 
 def test_the_horizon_holds_the_target_between_its_samples():
     law = solve()
-    target = law.latest.horizon.course[0, kernel.TARGET]
+    target = law.latest.horizon.course["target"][0]
     ends = -0.05 + 0.022 + 0.01 * np.arange(1, 31)  # the stock dead time, and 2 ms of latency
     assert target == pytest.approx([MOVE.sample(at).position[0] for at in ends], abs=1e-4)
     forecast = law.forecast(5)

@@ -10,7 +10,7 @@ from mujoco import rollout
 
 from so101_controllers.laws.mppi import rollouts
 from so101_controllers.laws.mppi.law import Solved
-from so101_controllers.laws.mppi.noise import Samples
+from so101_controllers.laws.mppi.noise import Perturbations
 from so101_description.robot import JOINT_COUNT, named_pose
 from so101_description.servo.equation import KICK_FILTER
 from so101_description.servo.profile import Profile
@@ -44,29 +44,33 @@ def pytorch_step(solved: Solved, samples: int) -> Callable[[], object]:
 
     torch.set_num_threads(1)
     horizon, tuning = solved.horizon, solved.tuning
-    horizon.servos[:, [rollouts.TOLERANCE, rollouts.RELUCTANCE]] = 0.0
-    servo, dt = list(torch.tensor(horizon.servos.T.copy())), tuning.period
-    course = [list(rows) for rows in torch.tensor(horizon.course.transpose(2, 1, 0).copy())]
-    lower, upper, lag = servo[rollouts.LOWER], servo[rollouts.UPPER], servo[rollouts.DAMPING]
-    band, limit = servo[rollouts.DEAD_BAND], servo[rollouts.TORQUE_LIMIT]
-    momentum = (servo[rollouts.INERTIA] - 0.5 * dt * lag).clamp(min=0.0)
+    horizon.servos["tolerance"] = horizon.servos["reluctance"] = 0.0
+
+    def tensors(kind: Any, records: Any) -> Any:
+        return kind(*(torch.tensor(records[name].copy()) for name in kind._fields))
+
+    servo, dt = tensors(rollouts.Servo, horizon.servos), tuning.period
+    course = [tensors(rollouts.Step, step) for step in horizon.course.T]
+    lower, upper, lag = servo.lower, servo.upper, servo.damping
+    band, limit = servo.dead_band, servo.torque_limit
+    momentum = (servo.inertia - 0.5 * dt * lag).clamp(min=0.0)
     mobility, coasting = 1.0 / (momentum + lag * dt), lag + 0.5 * dt
     filtering = -math.expm1(-dt / KICK_FILTER)
-    kick = servo[rollouts.KICK] * filtering / dt
+    kick = servo.kick * filtering / dt
     unkick = kick / (1.0 + kick)
 
     def nominal(step: int, q: Any, v: Any, filtered: Any) -> Any:
-        goal = course[step][rollouts.FEEDFORWARD] - tuning.stiffness * q - tuning.damping * v
+        goal = course[step].feedforward - tuning.stiffness * q - tuning.damping * v
         gap = goal - q - 0.5 * dt * v
         return goal - unkick * (gap - gap.clamp(-band, band) - filtered)
 
-    first = [servo[rollouts.POSITION], servo[rollouts.VELOCITY], servo[rollouts.FILTERED_GAP]]
+    first = [servo.position, servo.velocity, servo.filtered_gap]
     fades = np.exp(-0.5 * np.square(np.arange(len(course)) * dt / rollouts.HANDOVER_TIME))
-    handover = [fade * (servo[rollouts.FIRST_GOAL] - nominal(0, *first)) for fade in fades.round(6)]
+    handover = [fade * (servo.first_goal - nominal(0, *first)) for fade in fades.round(6)]
 
     def dynamics(state: Any, offset: Any, step: int) -> Any:
         q, v, filtered, last, change, _ = state.split(JOINT_COUNT, dim=1)
-        load = course[step][rollouts.LOAD]
+        load = course[step].load
         goal = nominal(step, q, v, filtered) + handover[step]
         easy = q + load + coasting * v
         goal = (goal + offset).clamp(easy - tuning.reach, easy + tuning.reach).clamp(lower, upper)
@@ -74,8 +78,8 @@ def pytorch_step(solved: Solved, samples: int) -> Callable[[], object]:
         beyond = gap - gap.clamp(-band, band)
         rise = beyond - filtered
         drive = (beyond + kick * rise).clamp(-limit, limit)
-        dry = servo[rollouts.FRICTION] + servo[rollouts.LOAD_FRICTION] * drive.abs()
-        dry += servo[rollouts.STRIBECK] * torch.exp(-v.abs() / servo[rollouts.STRIBECK_SPEED])
+        dry = servo.friction + servo.load_friction * drive.abs()
+        dry += servo.stribeck * torch.exp(-v.abs() / servo.stribeck_speed)
         push = momentum * v + (drive - load) * dt
         after = (push - push.clamp(-dry * dt, dry * dt)) * mobility
         moved = goal - last
@@ -84,13 +88,13 @@ def pytorch_step(solved: Solved, samples: int) -> Callable[[], object]:
 
     def cost(state: Any, offset: Any, step: int) -> Any:
         q, jerk = state[:, :JOINT_COUNT], state[:, -JOINT_COUNT:]
-        total = (q - course[step][rollouts.TARGET]).square()
+        total = (q - course[step].target).square()
         total += rollouts.BARRIER * (q - q.clamp(lower, upper)).square()
         total += (tuning.chatter * jerk).square() + (tuning.effort * offset).square()
         return total.sum(dim=1)
 
-    change = servo[rollouts.LAST_GOAL] - servo[rollouts.GOAL_BEFORE]
-    start = torch.cat([*first, servo[rollouts.LAST_GOAL], change, change])
+    change = servo.last_goal - servo.goal_before
+    start = torch.cat([*first, servo.last_goal, change, change])
     state, nothing, total = start[None], torch.zeros(1, JOINT_COUNT), 0.0
     for step in range(len(course)):
         state = dynamics(state, nothing, step)
@@ -114,7 +118,7 @@ def pytorch_step(solved: Solved, samples: int) -> Callable[[], object]:
 def _nominal_cost(solved: Solved) -> float:
     horizon, tuning, errors, _ = solved
     zeros, path = np.zeros_like(errors[0]), np.empty_like(errors[:1])
-    nominal = Samples(np.ones(1, np.float32), zeros[:, None].copy())
+    nominal = Perturbations(np.ones(1, np.float32), zeros[:, None].copy())
     return sum(
         float(rollouts.roll_out(horizon, tuning, joint, zeros, nominal, 0.0, errors, path)[0])
         for joint in range(JOINT_COUNT)

@@ -7,9 +7,8 @@ import numpy as np
 
 from so101_controllers.laws.base import LawContext
 from so101_controllers.laws.feedforward import cancelled_disturbance, motion_torque, with_friction
-from so101_controllers.laws.mppi import rollouts
 from so101_controllers.laws.mppi.gains import MppiGains
-from so101_controllers.laws.mppi.rollouts import Horizon, Tuning
+from so101_controllers.laws.mppi.rollouts import Horizon, Servo, Step, Tuning, as_records
 from so101_controllers.laws.resting import STILL_SPEED
 from so101_controllers.targets.basic import Chain, QuinticMove, Setpoint, Target, preview
 from so101_description.robot import GRIPPER, JOINT_COUNT, Matrix, Vector
@@ -63,34 +62,32 @@ def build_horizon(
     goals += tuning.stiffness * onset.position + tuning.damping * onset.velocity
 
     compliance = 1.0 / joints.stiffness
-    course = np.zeros((JOINT_COUNT, 4, steps), np.float32)
-    course[:, rollouts.FEEDFORWARD] = goals.T
-    course[:, rollouts.LOAD] = (load * compliance).T
-    course[:, rollouts.TARGET] = end.position.T
-    servos = [  # in the order of the kernel's columns
-        estimate.position_ahead,
-        estimate.velocity_ahead,
-        estimate.reading.goal,
-        goal_before,
-        np.minimum(context.limits.lower, estimate.reading.goal),
-        np.maximum(context.limits.upper, estimate.reading.goal),
-        inertia * compliance,
-        joints.damping * compliance,
-        joints.dead_band,
-        joints.torque_limit * compliance,
-        joints.friction * compliance,
-        joints.load_friction,
-        joints.stribeck * compliance,
-        joints.stribeck_speed,
-        joints.kick,
-        estimate.filtered_gap_ahead,
-        first_goal,
-        slack + RESTING_SHARE * gains.tolerance * (np.abs(wanted.velocity[0]) <= STILL_SPEED),
-        RELUCTANCE * slack,
-    ]
+    course = Step(goals, load * compliance, end.position, normal=np.zeros(goals.shape))
+    is_still = np.abs(wanted.velocity[0]) <= STILL_SPEED
+    servos = Servo(
+        position=estimate.position_ahead,
+        velocity=estimate.velocity_ahead,
+        filtered_gap=estimate.filtered_gap_ahead,
+        first_goal=first_goal,
+        last_goal=estimate.reading.goal,
+        goal_before=goal_before,
+        lower=np.minimum(context.limits.lower, estimate.reading.goal),
+        upper=np.maximum(context.limits.upper, estimate.reading.goal),
+        inertia=inertia * compliance,
+        damping=joints.damping * compliance,
+        dead_band=joints.dead_band,
+        torque_limit=joints.torque_limit * compliance,
+        friction=joints.friction * compliance,
+        load_friction=joints.load_friction,
+        stribeck=joints.stribeck * compliance,
+        stribeck_speed=joints.stribeck_speed,
+        kick=joints.kick,
+        tolerance=slack + RESTING_SHARE * gains.tolerance * is_still,
+        reluctance=RELUCTANCE * slack,
+    )
     weights = tracking_weights(estimate, gains.tool).astype(np.float32)
     room = np.full(steps, FAR, np.float32)
-    return Horizon(np.array(servos, np.float32).T.copy(), course, weights, room)
+    return Horizon(as_records(servos), as_records(course), weights, room)
 
 
 def tracking_weights(estimate: Estimate, tool_share: float) -> Matrix:

@@ -11,7 +11,7 @@ from so101_controllers.laws.mppi import rollouts
 from so101_controllers.laws.mppi.detour import Detour
 from so101_controllers.laws.mppi.gains import MppiGains
 from so101_controllers.laws.mppi.horizon import build_horizon
-from so101_controllers.laws.mppi.noise import BANKS, Floats, Samples, draw_samples
+from so101_controllers.laws.mppi.noise import BANKS, Floats, Perturbations, draw_samples
 from so101_controllers.laws.mppi.rollouts import Horizon, Tuning
 from so101_controllers.laws.mppi.route_search import route_poses
 from so101_controllers.laws.mppi.surroundings import Surroundings
@@ -28,7 +28,7 @@ FADE_TIME = 0.05  # [s] over which the last plan's offsets fade once pd has take
 FIRST_PAUSE, LONGEST_PAUSE = 0.1, 1.6  # [s] under pd after a late step; doubles while they recur
 
 
-class Forecast(NamedTuple):
+class Outlook(NamedTuple):
     """Joint positions [rad] that the law expects, for display."""
 
     plan: Matrix  # (steps, 6)
@@ -59,7 +59,7 @@ class Mppi(Law):
         self._pd = Pd(context)
         self._slack = Slack(context.period)
         self._sub_steps = math.ceil(context.period / LONGEST_STEP)
-        self._banks: list[Samples] = []
+        self._banks: list[Perturbations] = []
         self._plan: Floats = np.zeros((JOINT_COUNT, 0), np.float32)
         scene = context.scene
         self._surroundings = Surroundings(scene, context.model.spec) if scene else None
@@ -124,20 +124,20 @@ class Mppi(Law):
             )
         return remarks
 
-    def forecast(self, count: int = 12) -> Forecast | None:
+    def forecast(self, count: int = 12) -> Outlook | None:
         """The latest plan and `count` rollouts around it; None while pd is in charge."""
         if self.latest is None:
             return None
         horizon, tuning, errors, scales = self.latest
         kept, noise = self._banks[self._cycle % BANKS]
-        some = Samples(kept[2 : 2 + count], noise[:, 2 : 2 + count].copy())
+        some = Perturbations(kept[2 : 2 + count], noise[:, 2 : 2 + count].copy())
         paths = np.empty((JOINT_COUNT, len(some.kept), len(noise)), np.float32)
         for joint, scale in enumerate(scales.tolist()):
             plan = self._plan[joint]
             rollouts.roll_out(horizon, tuning, joint, plan, some, scale, errors, paths[joint])
-        plan = (horizon.course[:, rollouts.TARGET] + errors).T
+        plan = (horizon.course["target"] + errors).T
         route = self.detour.route if self.detour else None
-        return Forecast(
+        return Outlook(
             plan.astype(np.float64),
             paths.transpose(1, 2, 0).astype(np.float64),
             route_poses(route.points) if route else np.empty((0, JOINT_COUNT)),

@@ -15,7 +15,7 @@ SIZE_RANGE = 50.0  # from the largest sample to the smallest
 BUMPS = 2  # in each sample
 
 
-class Samples(NamedTuple):
+class Perturbations(NamedTuple):
     """Sample k is `kept[k] * plan + scale * noise[:, k]`, in offsets from the nominal goals."""
 
     kept: Floats  # (samples,)
@@ -34,7 +34,7 @@ def log_uniform(rng: Generator, low: float, high: float, count: int) -> Matrix:
     return np.exp(rng.uniform(np.log(low), np.log(high), (count, 1)))
 
 
-def draw_samples(count: int, steps: int) -> list[Samples]:
+def draw_samples(count: int, steps: int) -> list[Perturbations]:
     """Banks of `count` samples, in opposite pairs, of many sizes and lengths.
 
     Short ones at the start refine the next goals, and long ones reshape the whole plan. The first
@@ -52,5 +52,7 @@ def draw_samples(count: int, steps: int) -> list[Samples]:
         kept = np.where(rng.random(count) < 0.25, rng.uniform(0.0, 1.2, count), 1.0)
         noise[:2], kept[:2] = 0.0, (1.0, 0.0)
         noise[np.abs(noise) < 1e-6] = 0.0  # their squares would be denormal, which is slow
-        banks.append(Samples(kept.astype(np.float32), np.ascontiguousarray(noise.T, np.float32)))
+        banks.append(
+            Perturbations(kept.astype(np.float32), np.ascontiguousarray(noise.T, np.float32))
+        )
     return banks

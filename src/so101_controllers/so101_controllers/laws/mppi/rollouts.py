@@ -7,24 +7,17 @@ not judged by the others' luck. Costs that couple joints see the others on their
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
+from numpy.typing import NDArray
 
-from so101_controllers.laws.mppi.noise import Floats, Samples
-from so101_description.robot import JOINT_COUNT
+from so101_controllers.laws.mppi.noise import Floats, Perturbations
+from so101_description.robot import JOINT_COUNT, Matrix, Vector
 from so101_description.servo.equation import KICK_FILTER, band
 
-# Columns of `Horizon.servos`. The state is that at which the first goal starts to act.
-POSITION, VELOCITY, LAST_GOAL, GOAL_BEFORE, LOWER, UPPER = range(6)
-INERTIA, DAMPING, DEAD_BAND, TORQUE_LIMIT = range(6, 10)
-FRICTION, LOAD_FRICTION, STRIBECK, STRIBECK_SPEED = range(10, 14)
-KICK, FILTERED_GAP, FIRST_GOAL, TOLERANCE, RELUCTANCE = range(14, 19)
-# Rows of `Horizon.course`. A goal is FEEDFORWARD - stiffness * q - damping * v + its offset.
-FEEDFORWARD, LOAD, TARGET, NORMAL = range(4)
-
-HANDOVER_TIME = 0.04  # [s] over which the nominal goals pass from FIRST_GOAL to those above
+HANDOVER_TIME = 0.04  # [s] over which the nominal goals pass from the first to the course's
 BARRIER = 1000.0  # the cost of crossing a limit, over that of an equal tracking error
 OBSTACLE_LEVER = 0.2  # [m] turns a depth in an obstacle into an angle
 BLOCK = 512  # samples rolled out together, so that their state stays in the nearest cache
@@ -45,13 +38,54 @@ class Tuning(NamedTuple):
     noise_per_error: float
 
 
+class Servo(NamedTuple):
+    """The joints as their first goals start to act. Each torque in it is a gap [rad]."""
+
+    position: Vector
+    velocity: Vector
+    filtered_gap: Vector  # the state of `equation.kicked`
+    first_goal: Vector  # of a rollout with no offsets
+    last_goal: Vector
+    goal_before: Vector  # the one that was written before the last
+    lower: Vector  # of the range
+    upper: Vector
+    inertia: Vector  # this and the next eight are the equation's, as in `JointParameters`
+    damping: Vector
+    dead_band: Vector
+    torque_limit: Vector
+    friction: Vector
+    load_friction: Vector
+    stribeck: Vector
+    stribeck_speed: Vector
+    kick: Vector
+    tolerance: Vector  # the error that costs nothing
+    reluctance: Vector  # the cost of an offset, for each radian of it
+
+
+class Step(NamedTuple):
+    """The joints in each period. A goal is feedforward - stiffness q - damping v + its offset."""
+
+    feedforward: Matrix
+    load: Matrix
+    target: Matrix  # at the period's end
+    normal: Matrix  # [m/rad] see `Horizon.room`
+
+
+def as_records(columns: Servo | Step) -> NDArray[Any]:
+    """One float32 record with the same names for each joint, or for each joint and step."""
+    return np.array(columns, F).T.copy().view(_RECORDS[type(columns)])[..., 0]
+
+
+_RECORDS = {kind: np.dtype([(name, F) for name in kind._fields]) for kind in (Servo, Step)}
+
+
 class Horizon(NamedTuple):
     """All that one cycle's rollouts take as given."""
 
-    servos: Floats  # (6, 19)
-    course: Floats  # (6, 4, steps)
+    servos: NDArray[Any]  # (6,) records of `Servo`
+    course: NDArray[Any]  # (6, steps) records of `Step`
     weights: Floats  # (6, 6) the tracking cost is errorᵀ weights error
-    room: Floats  # (steps,) [m] to the nearest obstacle is room + NORMAL · (position - TARGET)
+    room: Floats  # (steps,) [m] to the nearest obstacle is room + normal · (position - target)
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")
@@ -60,7 +94,7 @@ def roll_out(
     tuning: Tuning,
     joint: int,
     plan: Floats,
-    samples: Samples,
+    samples: Perturbations,
     scale: float,
     errors: Floats,
     paths: Floats,
@@ -70,42 +104,42 @@ def roll_out(
     `paths` (n, steps) receives the positions of the first n samples, at the end of each step.
     """
     servo, course = horizon.servos[joint], horizon.course[joint]
-    lower, upper, lag = servo[LOWER], servo[UPPER], servo[DAMPING]
-    dead_band, torque_limit = servo[DEAD_BAND], servo[TORQUE_LIMIT]
-    friction, load_friction, stribeck = servo[FRICTION], servo[LOAD_FRICTION], servo[STRIBECK]
+    lower, upper, lag = servo.lower, servo.upper, servo.damping
+    dead_band, torque_limit = servo.dead_band, servo.torque_limit
+    friction, load_friction, stribeck = servo.friction, servo.load_friction, servo.stribeck
     stiffness, damping, reach = F(tuning.stiffness), F(tuning.damping), F(tuning.reach)
     chatter, effort, size = F(tuning.chatter**2), F(tuning.effort**2), F(scale)
-    weight, tolerance, barrier = horizon.weights[joint, joint], servo[TOLERANCE], F(BARRIER)
-    reluctance = servo[RELUCTANCE]
+    weight, tolerance, barrier = horizon.weights[joint, joint], servo.tolerance, F(BARRIER)
+    reluctance = servo.reluctance
     dt = F(tuning.period / tuning.sub_steps)
-    half, fading = F(0.5) * dt, F(1.0) / servo[STRIBECK_SPEED]
-    momentum = max(servo[INERTIA] - half * lag, F(0.0))  # as in `equation.velocity_step`
+    half, fading = F(0.5) * dt, F(1.0) / servo.stribeck_speed
+    momentum = max(servo.inertia - half * lag, F(0.0))  # as in `equation.velocity_step`
     mobility, coasting = F(1.0) / (momentum + lag * dt), lag + F(0.5 * tuning.period)
     # `equation.kicked` over a step, and the part of it that `feedforward.goal_for` takes back.
     filtering = F(-math.expm1(-dt / KICK_FILTER))
-    kick, midway = servo[KICK] * filtering / dt, F(0.5 * tuning.period)
+    kick, midway = servo.kick * filtering / dt, F(0.5 * tuning.period)
     unkick = F(
-        1.0 - 1.0 / (1.0 - servo[KICK] * math.expm1(-2 * midway / KICK_FILTER) / (2 * midway))
+        1.0 - 1.0 / (1.0 - servo.kick * math.expm1(-2 * midway / KICK_FILTER) / (2 * midway))
     )
 
     def nominal(feedforward: F, q: F, v: F, filtered: F) -> F:
         goal = feedforward - stiffness * q - damping * v
         return goal - unkick * (band(goal - q - midway * v, dead_band) - filtered)  # type: ignore[arg-type]
 
-    start = nominal(course[FEEDFORWARD, 0], servo[POSITION], servo[VELOCITY], servo[FILTERED_GAP])
+    start = nominal(course[0].feedforward, servo.position, servo.velocity, servo.filtered_gap)
     costs = np.zeros(len(samples.kept), F)
     for first in range(0, len(costs), BLOCK):
         cost, kept = costs[first : first + BLOCK], samples.kept[first : first + BLOCK]
         count = len(cost)
-        q, v = np.full(count, servo[POSITION]), np.full(count, servo[VELOCITY])
-        goal = np.full(count, servo[LAST_GOAL])
-        change = np.full(count, servo[LAST_GOAL] - servo[GOAL_BEFORE])
-        filtered = np.full(count, servo[FILTERED_GAP])
+        q, v = np.full(count, servo.position), np.full(count, servo.velocity)
+        goal = np.full(count, servo.last_goal)
+        change = np.full(count, servo.last_goal - servo.goal_before)
+        filtered = np.full(count, servo.filtered_gap)
         for step in range(len(plan)):
             fade = math.exp(-0.5 * min(step * tuning.period / HANDOVER_TIME, 6.0) ** 2)
-            handover = F(fade * (servo[FIRST_GOAL] - start))
+            handover = F(fade * (servo.first_goal - start))
             noise, planned = samples.noise[step, first : first + BLOCK], plan[step]
-            feedforward, load = course[FEEDFORWARD, step], course[LOAD, step]
+            feedforward, load = course[step].feedforward, course[step].load
             for k in range(count):
                 offset = kept[k] * planned + size * noise[k]
                 asked = nominal(feedforward, q[k], v[k], filtered[k]) + handover + offset
@@ -128,13 +162,13 @@ def roll_out(
                     q[k] += half * (v[k] + after)
                     v[k] = after
 
-            target, pull, room = course[TARGET, step], F(0.0), horizon.room[step]
+            target, pull, room = course[step].target, F(0.0), horizon.room[step]
             for other in range(JOINT_COUNT):
                 if other != joint:
                     pull += horizon.weights[joint, other] * errors[other, step]
-                    room += horizon.course[other, NORMAL, step] * errors[other, step]
+                    room += horizon.course[other, step].normal * errors[other, step]
             pull, room = pull / weight, room / F(OBSTACLE_LEVER)
-            normal = course[NORMAL, step] / F(OBSTACLE_LEVER)
+            normal = course[step].normal / F(OBSTACLE_LEVER)
             for k in range(count):
                 error = q[k] - target
                 outside = q[k] - min(max(q[k], lower), upper)
@@ -148,7 +182,9 @@ def roll_out(
 
 
 @njit(cache=True, fastmath=True)
-def _blend(plan: Floats, samples: Samples, scale: float, costs: Floats, temperature: float) -> None:
+def _blend(
+    plan: Floats, samples: Perturbations, scale: float, costs: Floats, temperature: float
+) -> None:
     """Replace `plan` with the samples' mean, weighted by exp(-cost / temperature)."""
     best = costs[0]
     for cost in costs:
@@ -173,13 +209,13 @@ def _blend(plan: Floats, samples: Samples, scale: float, costs: Floats, temperat
 
 @njit(cache=True)
 def improve(
-    horizon: Horizon, tuning: Tuning, plan: Floats, samples: Samples
+    horizon: Horizon, tuning: Tuning, plan: Floats, samples: Perturbations
 ) -> tuple[Floats, Floats]:
     """One MPPI update of `plan` (6, steps), in place. Returns its errors and the noise's scales."""
     steps = plan.shape[1]
     errors, scales = np.zeros((JOINT_COUNT, steps), F), np.zeros(JOINT_COUNT, F)
     path, unseen = np.empty((1, steps), F), np.empty((0, steps), F)
-    as_planned = Samples(np.ones(1, F), np.zeros((steps, 1), F))
+    as_planned = Perturbations(np.ones(1, F), np.zeros((steps, 1), F))
     for sampling in (False, True):
         for joint in range(JOINT_COUNT):
             own, scale = plan[joint], np.float64(scales[joint])
@@ -188,7 +224,7 @@ def improve(
                 _blend(own, samples, scale, costs, tuning.temperature)
             roll_out(horizon, tuning, joint, own, as_planned, 0.0, errors, path)
             for step in range(steps):
-                errors[joint, step] = path[0, step] - horizon.course[joint, TARGET, step]
+                errors[joint, step] = path[0, step] - horizon.course[joint, step].target
         if not sampling:
             _size_noise(horizon, tuning, errors, scales)
     return errors, scales
@@ -200,7 +236,7 @@ def _size_noise(horizon: Horizon, tuning: Tuning, errors: Floats, scales: Floats
     for step in range(errors.shape[1]):
         room = horizon.room[step]
         for joint in range(JOINT_COUNT):
-            room += horizon.course[joint, NORMAL, step] * errors[joint, step]
+            room += horizon.course[joint, step].normal * errors[joint, step]
         for joint in range(JOINT_COUNT):
             pull = 0.0
             for other in range(JOINT_COUNT):

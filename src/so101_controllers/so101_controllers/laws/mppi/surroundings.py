@@ -5,7 +5,7 @@ from numba import njit
 
 from so101_controllers.laws.mppi import route_search
 from so101_controllers.laws.mppi.noise import Floats
-from so101_controllers.laws.mppi.rollouts import NORMAL, TARGET, Horizon
+from so101_controllers.laws.mppi.rollouts import Horizon
 from so101_description.clearance.checks import SLACK, Clearance
 from so101_description.clearance.distance import Geometry, measure
 from so101_description.clearance.scene import Scene
@@ -57,7 +57,7 @@ def _add_planes(
         first, last = plane * steps // PLANES, (plane + 1) * steps // PLANES
         middle = (first + last) // 2
         for joint in range(JOINT_COUNT):
-            pose[joint] = course[joint, TARGET, middle] + errors[joint, middle]
+            pose[joint] = course[joint, middle].target + errors[joint, middle]
         distances = ranges.copy()
         measure(geometry, pose, distances)
         pair, distance = -1, PLANE_RANGE
@@ -76,7 +76,7 @@ def _add_planes(
         for step in range(first, last):
             room = distance
             for joint in range(JOINT_COUNT):
-                course[joint, NORMAL, step] = normal[joint]
-                room += normal[joint] * (course[joint, TARGET, step] - pose[joint])
+                course[joint, step].normal = normal[joint]
+                room += normal[joint] * (course[joint, step].target - pose[joint])
             # The target has been checked, so it is always allowed, however near it goes.
             horizon.room[step] = max(room - margin, 0.5 * SLACK)
