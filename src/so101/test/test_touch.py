@@ -59,7 +59,7 @@ def test_aimed_into_the_table_it_presses_steadily(bench, table):
     assert np.ptp(force) < 0.2
 
 
-@pytest.mark.parametrize(("axis", "height"), [(X, 0.01), (Y, -0.01)], ids=["outward", "sideways"])
+@pytest.mark.parametrize(("axis", "height"), [(X, 0.01), (X, -0.01), (Y, 0.01), (Y, -0.01)])
 def test_wiping_holds_its_force_on_a_misplaced_table(bench, axis, height):
     trace = contact.wipe(bench, axis, height)
     assert contact.wiping_error(trace) < 1.0
@@ -120,14 +120,21 @@ def test_the_force_is_capped_however_deep_the_target_lies(bench):
 
 def test_in_the_tool_frame_the_soft_axis_turns_with_the_tool(bench):
     gains = {**axis_gains("stiffness", (400.0, 400.0, 100.0)), "tool_frame": 1.0}
-    with bench.trial("impedance", contact.working_pose(), gains) as trial:
-        before = trial.arm.truth().tool_pose.copy()
-        trial.arm.add(Push(before[:3, :3] @ [5.0, 0.0, -5.0]))
-        trial.session.hold(1.5)
-        across, _, along = (trial.arm.truth().tool_position - before[:3, 3]) @ before[:3, :3]
-    friction = 1.6  # [N] may hold back this much of the push
-    assert (5 - friction) / 100 < -along < 5 / 100
-    assert 0.0 < across < (5 + friction) / 400
+
+    def moved_by(force):
+        with bench.trial("impedance", contact.working_pose(), gains) as trial:
+            before = trial.arm.truth().tool_pose.copy()
+            trial.arm.add(Push(before[:3, :3] @ [force, 0.0, -force]))
+            trial.session.hold(1.5)
+            across, _, along = (trial.arm.truth().tool_position - before[:3, 3]) @ before[:3, :3]
+        return np.array([across, -along])
+
+    # The law leaves a quarter of the gears' dry friction unmet, so that no joint runs away. That
+    # holds back 1.28 N along the fingers and 0.4 to 0.5 N across, of 3 N and of 5 N alike: 13 mm of
+    # the soft spring. So the stiffness is the slope between two pushes (425 and 100.4 N/m).
+    gentle, firm, stiffness = moved_by(3.0), moved_by(5.0), np.array([400.0, 100.0])
+    assert 2.0 / (firm - gentle) == pytest.approx(stiffness, rel=0.15)
+    assert (np.abs(3.0 - stiffness * gentle - [0.4, 1.2]) < 0.4).all()
 
 
 def test_each_joint_has_its_own_spring(bench):

@@ -4,7 +4,7 @@ import numpy as np
 import psutil
 import pytest
 from controller_manager_msgs.srv import SetHardwareComponentState
-from lifecycle_msgs.msg import GuardState
+from lifecycle_msgs.msg import State
 from sensor_msgs.msg import JointState
 
 from so101.trials.ros.operator import CHAIN
@@ -81,8 +81,8 @@ def test_a_run_is_recorded_and_ctrl_c_parks(start, sim, run, tmp_path):
     moving = (target[:, 0] > 0.3) & (target[:, 0] < 0.6)
     assert log.settings == ServoSettings() and log.voltage == pytest.approx(7.4, abs=0.2)
     assert moving.sum() >= 10 and np.abs(position[-1] - ASIDE).max() < 0.03
-    error, gap = np.median(np.abs([target - position, goal - position])[:, moving, 0], axis=1)
-    assert gap > 0.05 and error < gap / 2, "goals lead a joint that moves, and targets do not"
+    assert np.median(np.abs(position - target)[moving, 0]) < 0.01
+    assert np.median((goal - position)[moving, 0]) > 0.05, "goals lead a joint that moves"
     assert np.abs(read_log(tmp_path / "sqlite").column("position")[-1] - ASIDE).max() < 0.03
 
 
@@ -103,12 +103,9 @@ def test_silent_hardware_is_an_error_and_killing_ros2_control_leaves_the_arm_hol
     user.wait(lambda: user.active_controllers() <= {"gripper_controller"}, "deactivation", 10)
     assert user.stays() and sim.servos_with_torque == 6
 
-    service, active = (
-        "controller_manager/set_hardware_component_state",
-        GuardState.PRIMARY_STATE_ACTIVE,
-    )
+    service, active = "controller_manager/set_hardware_component_state", State.PRIMARY_STATE_ACTIVE
     assert user.call(
-        SetHardwareComponentState, service, name="so101", target_state=GuardState(id=active)
+        SetHardwareComponentState, service, name="so101", target_state=State(id=active)
     ).ok
     user.switch(["joint_state_broadcaster", "goal_controller", "trajectory_controller"])
     user.trigger("reset")

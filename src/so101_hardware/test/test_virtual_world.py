@@ -74,15 +74,20 @@ def test_a_finger_slides_on_the_table_without_hopping(stiffness):
     above, pressed = pointing_down(0.22, 0.012, jaw=0.8), pointing_down(0.22, -0.02, jaw=0.8)
     arm = standing(above, World(table_height=0.0, table_stiffness=stiffness))
     glide(arm, above, pressed, 0.5)
-    forces = []
+    forces, drives = [], []
     for step in range(1000):
         goal = pressed + np.array([0.0004 * step, 0, 0, 0, 0, 0])  # about 4 cm/s
         if step % 5 == 0:
             arm.drive_to(goal + MODEL.gravity(goal) / 13.6)
         arm.advance(arm.time + 0.002)
-        forces.append(arm.truth().force_from("table"))
+        truth = arm.truth()
+        forces.append(truth.force_from("table")), drives.append(truth.drive)
     sliding = np.array(forces[500:])
-    assert np.abs(np.diff(sliding[:, 2])).max() < 0.15 * sliding[:, 2].min()
+    jumps = np.abs(np.diff(sliding[:, 2])) / sliding[:, 2].min()
+    # A rigid table has no spring to filter the drive, which moves in whole ticks of 0.021 N m. A
+    # step of two ticks shows at once, as up to 8.2 % of the force; the other steps stay under 5 %.
+    two_ticks = np.abs(np.diff(drives[500:], axis=0)).max(axis=1) > 0.03
+    assert (jumps < np.where(two_ticks & math.isinf(stiffness), 0.09, 0.05)).all()
     assert np.hypot(*sliding[:, :2].T) / sliding[:, 2] == pytest.approx(0.3, rel=0.02)
 
 
