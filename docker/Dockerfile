@@ -7,6 +7,7 @@ WORKDIR /so101
 
 # The dependencies come first, so that a change to the code does not fetch them again.
 COPY docker/install.sh docker/setup.bash docker/
+COPY src/so101/package.xml src/so101/
 COPY src/so101_bringup/package.xml src/so101_bringup/
 COPY src/so101_controllers/package.xml src/so101_controllers/
 COPY src/so101_description/package.xml src/so101_description/

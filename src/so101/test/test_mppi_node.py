@@ -10,7 +10,7 @@ rclpy = pytest.importorskip("rclpy", reason="needs rclpy: run `make test-jazzy`"
 # ruff: noqa: E402
 from visualization_msgs.msg import MarkerArray
 
-from so101.trials.ros.probe import Probe
+from so101.trials.ros.probe import RosProbe
 from so101.trials.ros.processes import Process, Simulator, fresh_domain
 from so101_description.model.dynamics import ArmModel
 from so101_description.robot import named_pose
@@ -28,7 +28,7 @@ def test_the_node_follows_under_mppi_and_shows_its_plan(tmp_path, monkeypatch):
     monkeypatch.setenv("ROS_DOMAIN_ID", fresh_domain())
     monkeypatch.setenv("ROS_LOG_DIR", str(tmp_path))
     rclpy.init()
-    probe, heard, ready = Probe(), [], named_pose("ready")
+    probe, heard, ready = RosProbe(), [], named_pose("ready")
     probe.listen(MarkerArray, "markers", heard.append)
     law = ("controller:=mppi", "frame_prefix:=left/", "mppi.budget:=1")
     try:

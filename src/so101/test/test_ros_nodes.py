@@ -13,7 +13,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, String
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from so101.trials.ros.probe import Probe, own_domain
+from so101.trials.ros.probe import RosProbe, own_domain
 from so101.trials.ros.processes import Process, Simulator
 from so101_controllers.ros.trajectories import to_trajectory
 from so101_controllers.targets.basic import QuinticMove
@@ -33,7 +33,7 @@ MODULES = {
 class Graph:
     def __init__(self, stack, folder):
         self.stack, self.folder = stack, folder
-        self.probe = Probe()
+        self.probe = RosProbe()
 
     def node(self, name, **parameters):
         words = [word for key, value in parameters.items() for word in ("-p", f"{key}:={value}")]

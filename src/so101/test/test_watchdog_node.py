@@ -15,7 +15,7 @@ from geometry_msgs.msg import WrenchStamped
 from sensor_msgs.msg import JointState, Range
 from std_msgs.msg import Float64
 
-from so101.trials.ros.probe import Probe
+from so101.trials.ros.probe import RosProbe
 from so101.trials.ros.processes import Process, Simulator, fresh_domain
 from so101_controllers.ros.trajectories import to_trajectory
 from so101_controllers.targets.basic import QuinticMove
@@ -32,7 +32,7 @@ def probe(tmp_path, monkeypatch):
     monkeypatch.setenv("ROS_DOMAIN_ID", fresh_domain())
     monkeypatch.setenv("ROS_LOG_DIR", str(tmp_path))
     rclpy.init()
-    probe = Probe()
+    probe = RosProbe()
     yield probe
     probe.destroy_node()
     rclpy.shutdown()

@@ -7,15 +7,16 @@ virtual arm runs in another process, so its CPU is not counted. The SDK polls th
 waits, so its cost grows with the wire's delay; `no wire` shows both without any port.
 """
 
-import json
-import subprocess
-import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 from typing import Any
 
+from so101.trials.ros.processes import Simulator
+from so101_description.robot import SO101
 from so101_hardware.arm import Arm
 from so101_hardware.cycle import Cycle
 from so101_hardware.feetech import registers
@@ -23,7 +24,6 @@ from so101_hardware.feetech.port import Port
 from so101_hardware.feetech.protocol import Instruction
 from so101_hardware.feetech.serial_port import SerialPort
 from so101_hardware.setup.calibration import default_calibration
-from so101_hardware.setup.survey import DEFAULT_IDS
 from so101_hardware.virtual import LockStepPort, VirtualArm
 
 PERIOD, CYCLES, BATCHES = 0.005, 100, 7
@@ -38,7 +38,7 @@ FIELDS = (
 Step = Callable[[], object]
 
 
-class Replay(LockStepPort):
+class CannedPort(LockStepPort):
     """Once `frozen`, answers each sync read at once, as the virtual arm first answered it."""
 
     def __init__(self) -> None:
@@ -89,17 +89,17 @@ def sdk_step(handler: Any, fields: tuple[registers.Register, ...], length: int) 
     packets = sdk.PacketHandler(0)
     reader = sdk.GroupSyncRead(handler, packets, registers.PRESENT_POSITION.address, length)
     writer = sdk.GroupSyncWrite(handler, packets, registers.GOAL_POSITION.address, 2)
-    for servo_id in DEFAULT_IDS:
+    for servo_id in SO101.ids:
         reader.addParam(servo_id)
     goals: list[int] = []
 
     def step() -> None:
         if reader.txRxPacket() != sdk.COMM_SUCCESS:
             return
-        values = [[reader.getData(i, f.address, f.size) for f in fields] for i in DEFAULT_IDS]
+        values = [[reader.getData(i, f.address, f.size) for f in fields] for i in SO101.ids]
         goals[:] = goals or [row[0] for row in values]
         writer.clearParam()
-        for servo_id, goal in zip(DEFAULT_IDS, goals, strict=True):
+        for servo_id, goal in zip(SO101.ids, goals, strict=True):
             writer.addParam(servo_id, [sdk.SCS_LOBYTE(goal), sdk.SCS_HIBYTE(goal)])
         writer.txPacket()
 
@@ -121,17 +121,6 @@ def cpu_us(step: Step, wait: Step) -> float:
     return median(batch() for _ in range(BATCHES))
 
 
-@contextmanager
-def served_arm() -> Iterator[str]:
-    command = [sys.executable, "-m", "so101", "sim", "--json"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
-        try:
-            assert server.stdout
-            yield json.loads(server.stdout.readline())["port"]
-        finally:
-            server.terminate()
-
-
 def measure() -> dict[str, tuple[float, float]]:
     """By client: [µs] on the pty, and with no wire."""
     import scservo_sdk as sdk
@@ -139,14 +128,14 @@ def measure() -> dict[str, tuple[float, float]]:
     def on_pty(step: Step) -> float:
         return cpu_us(step, lambda: time.sleep(PERIOD / 2))
 
-    def without_wire(port: Replay, step: Step) -> float:
+    def without_wire(port: CannedPort, step: Step) -> float:
         port.frozen = True
         return cpu_us(step, lambda: port.sleep_until(port.now() + 2 * PERIOD))
 
     results = {}
-    with served_arm() as path:
+    with TemporaryDirectory() as folder, Simulator(Path(folder), watched=False) as sim:
         for name, fields, length in (("SDK", FIELDS, 15), ("SDK, position only", FIELDS[:1], 2)):
-            handler, port = sdk.PortHandler(path), Replay()
+            handler, port = sdk.PortHandler(sim.port), CannedPort()
             handler.openPort()
             wired = on_pty(sdk_step(handler, fields, length))
             handler.closePort()
@@ -154,9 +143,9 @@ def measure() -> dict[str, tuple[float, float]]:
             handler.writePort = lambda data, port=port: port.write(bytes(data)) or len(data)
             results[name] = wired, without_wire(port, sdk_step(handler, fields, length))
         for name, make in (("driver", driver_step), ("driver and guard", guarded_step)):
-            with closing(SerialPort(path)) as line:
+            with closing(SerialPort(sim.port)) as line:
                 wired = on_pty(make(line))
-            port = Replay()
+            port = CannedPort()
             results[name] = wired, without_wire(port, make(port))
     return results
 

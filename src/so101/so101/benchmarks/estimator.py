@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from so101.session.opening import open_session
 from so101.tasks.identify import identify
 from so101.trials.paths import MOVING_FAMILIES, make_path
+from so101.trials.virtual import virtual_session
 from so101_description.robot import ARM, TICK, Matrix, Vector
 from so101_description.servo.profile import Profile
 from so101_estimation.estimator.estimate import Estimate
-from so101_hardware.virtual import Faults, LockStepPort, VirtualArm, default_profile
+from so101_hardware.virtual import Faults, VirtualArm, default_profile
 
 MOVING = 0.02  # [rad/s]
 PAYLOAD = 0.1  # [kg]
@@ -48,10 +48,9 @@ def measure(arm: VirtualArm, profile: Profile, family: str, seed: int = 0) -> Ac
         estimates.append(estimate)
         truths.append(np.array([position, velocity, -unannounced * estimate.payload_weight]))
 
-    with open_session(LockStepPort(arm), arm.calibration, profile) as session:
+    with virtual_session(arm, profile) as session:
         session.observers.append(watch)
         cycles = session.track(make_path(family, seed)).cycles
-        session.arm.release()
     estimates, truth = estimates[-cycles:], np.array(truths[-cycles:])[..., ARM]
 
     def series(*names: str) -> Matrix:

@@ -8,12 +8,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from so101.session.opening import open_session
 from so101.tasks.identify import identify
 from so101.tasks.repeat import repeat
 from so101.trials.paths import MOVING_FAMILIES, make_path
 from so101.trials.trial import run_trial
 from so101.trials.tuning import cost, tune
+from so101.trials.virtual import virtual_session
 from so101_description.servo.profile import Profile
 from so101_estimation.identification.learning import learn_residual
 from so101_hardware.virtual import LockStepPort, Mechanics, VirtualArm, named_arm
@@ -52,7 +52,7 @@ def closed_loop_mrad(arm: Callable[[], VirtualArm], profile: Profile) -> float:
 def repeated_mrad(arm: VirtualArm, profile: Profile, family: str = "multisine") -> list[float]:
     """The readings' RMS error in a plain run and five repeats, after one run to warm up."""
     path = make_path(family, 7, 5.0)
-    with open_session(LockStepPort(arm), profile=profile) as session:
+    with virtual_session(arm, profile) as session:
         session.track(path)
         return [error for _, error in repeat(session, path, 5)]
 

@@ -12,32 +12,28 @@ import numpy as np
 import typer
 
 from so101.benchmarks import mppi_peers
-from so101.session.loop import Session
-from so101.session.opening import open_port
 from so101.session.output import say
 from so101.trials.feats import obstacle_course
 from so101.trials.paths import make_path
-from so101_controllers.controller import Controller
+from so101.trials.virtual import virtual_session
 from so101_controllers.laws.mppi.law import Mppi
 from so101_controllers.targets.basic import Target
 from so101_description.clearance.scene import Scene
 from so101_estimation.estimator.estimate import Estimate
-from so101_hardware.arm import Arm
+from so101_hardware.virtual import VirtualArm
 
 SAMPLES, STEPS = 512, 30
 FACTORS = (1, 2, 5, 10)
 ROUNDS = 4  # the contestants take turns, so that each meets the same machine
 
 
-class Replay:
+class Rerun:
     """The estimates of a run on the virtual arm, for a law to answer again against the clock."""
 
     def __init__(self, path: Target, scene: Scene | None = None) -> None:
-        port = open_port(None, None, None)
         self._path, self._cycles = path, list[tuple[Estimate, float]]()
-        with Arm(port, None, scene=scene) as arm:
-            self.controller = Controller("mppi", arm.profile, arm.limits, 0.01, {}, scene, port.now)
-            session = Session(arm, self.controller, scene)
+        with virtual_session(VirtualArm(), controller="mppi", scene=scene) as session:
+            self.controller = session.controller
             session.move_to(path.sample(0.0).position)
             session.observers.append(lambda estimate, _, at: self._cycles.append((estimate, at)))
             session.follow(path)
@@ -63,15 +59,15 @@ def _summary(times: list[float]) -> dict[str, float]:
 def main() -> None:
     """Time 512 rollouts of 30 steps, then up to ten times the samples and the horizon."""
     size = {"samples": SAMPLES, "horizon": STEPS}
-    free, course = Replay(make_path("multisine", 0, 4.0)), obstacle_course()
-    detouring = Replay(course.path, course.scene)
+    free, course = Rerun(make_path("multisine", 0, 4.0)), obstacle_course()
+    detouring = Rerun(course.path, course.scene)
     law = free.controller.law
     assert isinstance(law, Mppi) and law.latest is not None
     peers = {"mujoco.rollout": mppi_peers.mujoco_step(law.context.profile, SAMPLES, STEPS)}
     if importlib.util.find_spec("pytorch_mppi"):
         peers["pytorch-mppi"] = mppi_peers.pytorch_step(law.latest, SAMPLES)
     else:
-        say("pytorch-mppi is not installed; docs/benchmarks.md says how to add it")
+        say("pytorch-mppi is not installed, so it is left out; `pip install pytorch-mppi` adds it")
 
     times: dict[str, list[float]] = {name: [] for name in ("mppi", "mppi on a detour", *peers)}
     for _ in range(ROUNDS):

@@ -17,12 +17,13 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
-from so101.session.opening import open_session
 from so101.tasks.scoring import score
 from so101.trials.paths import make_path
 from so101.trials.ros.processes import Simulator
+from so101.trials.virtual import virtual_session
 from so101_description.robot import JOINT_COUNT
 from so101_estimation.logs import read_log
+from so101_hardware.virtual import VirtualArm
 
 
 def track(target: Path, seed: int, *options: str) -> dict[str, Any]:
@@ -48,7 +49,7 @@ def track(target: Path, seed: int, *options: str) -> dict[str, Any]:
 def lock_step_speed() -> float:
     """Simulated seconds per second for the whole loop: `pd`, watchdog, guard, bus and MuJoCo."""
     path = make_path("multisine", 0, 60.0)
-    with open_session() as session:
+    with virtual_session(VirtualArm()) as session:
         session.move_to(path.sample(0.0).position)
         began = time.perf_counter()
         session.follow(path)

@@ -10,22 +10,18 @@ import numpy as np
 import typer
 
 from so101.cli import options, tooling
-from so101.session.loop import Session
 from so101.session.output import console
-from so101.session.pacing import period_of
 from so101.tasks.scoring import chatter_mrad, score_log
 from so101.tasks.stream import track_as_stream
 from so101.trials.paths import MOVING_FAMILIES, make_path
-from so101_controllers.controller import Controller
-from so101_controllers.laws import law_class
+from so101.trials.virtual import virtual_session
 from so101_controllers.targets.sampled import SampledTarget
 from so101_description.robot import ARM, Matrix
 from so101_description.servo.profile import Profile
 from so101_description.servo.profile_file import load_profile
 from so101_estimation.logs import Units, read_logs
-from so101_hardware.arm import Arm
 from so101_hardware.setup.calibration import Calibration, default_calibration, load_calibration
-from so101_hardware.virtual import LockStepPort, VirtualArm
+from so101_hardware.virtual import VirtualArm
 
 
 class StreamScore(NamedTuple):
@@ -48,14 +44,13 @@ def run_stream(
     """Stream `path` at `rate` [Hz] to a fresh arm that starts on it."""
     virtual = VirtualArm(calibration, start=path.unsmoothed(0.0))
     drives = []
-    with Arm(LockStepPort(virtual), virtual.calibration, profile, law_class(law).settings) as arm:
-        session = Session(arm, Controller(law, arm.profile, arm.limits, period_of(100.0)))
+    with virtual_session(virtual, profile, controller=law) as session:
         session.observers.append(lambda *_: drives.append(virtual.truth().drive))
         run = track_as_stream(session, path, rate, delay)
-    log = run.log
+    log, stiffness = run.log, session.arm.profile.joints.stiffness
     return StreamScore(
         score_log(log).rms_mrad,
-        _largest_step(arm.profile.joints.stiffness * (log.column("goal") - log.column("position"))),
+        _largest_step(stiffness * (log.column("goal") - log.column("position"))),
         _largest_step(np.array(drives[-run.cycles :])),
         chatter_mrad(log.column("goal")),
     )

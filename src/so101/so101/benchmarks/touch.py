@@ -1,4 +1,4 @@
-"""Every figure of docs/touch.md: python -m so101.benchmarks.touch [ARM ...]
+"""Every figure of touch and grip: python -m so101.benchmarks.touch [ARM ...]
 
 ARM is `default`, `play` (0.7° in the gears), `late` (20 ms more dead time than its profile
 says), `stock` (no profile) or the seed of a random arm. Each is first identified. The default

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from so101.reports.animation import FRAME_PERIOD, Stage, side_by_side, to_gif
 from so101.reports.page import Report
 from so101.reports.plots import BLUE, INK, ORANGE, new_figure
-from so101.trials.tracking import Tracked
+from so101.trials.tracking import DemoRun
 from so101_description.robot import ARM, JOINT_NAMES, TICK, Matrix
 
 COLOURS = (ORANGE, BLUE)  # the baseline's, the controller's
@@ -16,7 +16,7 @@ PATH_COLOUR = "#9aa5b1"
 TRAIL = 1.5  # [s]
 SHOWN_JOINT = JOINT_NAMES.index("shoulder_lift")  # it carries the most weight
 
-Pair = tuple[Tracked, Tracked]
+Pair = tuple[DemoRun, DemoRun]
 
 
 def comparison_report(runs: Pair, on_progress: Callable[[float], None]) -> Report:
@@ -70,7 +70,7 @@ def comparison_report(runs: Pair, on_progress: Callable[[float], None]) -> Repor
     return report
 
 
-def _from_target_mrad(run: Tracked, kind: str = "position") -> Matrix:
+def _from_target_mrad(run: DemoRun, kind: str = "position") -> Matrix:
     return 1000 * (run.log.column(kind) - run.log.column("target"))
 
 

@@ -10,7 +10,7 @@ from so101.reports.animation import FRAME_PERIOD, Stage, to_gif
 from so101.reports.page import Report
 from so101.reports.plots import INK
 from so101.trials.pick_scene import CUBE_SIZE
-from so101.trials.picking import TOLERANCE, Trial
+from so101.trials.picking import TOLERANCE, PickTrial
 from so101.trials.solids import shape_solid
 from so101_description.clearance.scene import Box
 from so101_description.errors import So101Error
@@ -21,7 +21,7 @@ DESTINATION_COLOUR = (120, 205, 150)
 INSET_SHRINK = 5
 
 
-def pick_animation(trial: Trial) -> bytes:
+def pick_animation(trial: PickTrial) -> bytes:
     """A GIF of a filmed trial, with the camera's one image in the corner."""
     if trial.image is None or len(trial.moments) < 2:
         raise So101Error(f"the arm never moved in scene {trial.seed}; choose another --seed")
@@ -40,7 +40,7 @@ def pick_animation(trial: Trial) -> bytes:
     return to_gif(frames + frames[-1:] * END_FRAMES)
 
 
-def pick_report(trials: Sequence[Trial], headlines: dict[str, str]) -> Report:
+def pick_report(trials: Sequence[PickTrial], headlines: dict[str, str]) -> Report:
     """The first trial's film, and every trial's result."""
     first = trials[0]
     report = Report(

@@ -13,7 +13,7 @@ from so101_controllers.laws.touch.grasp import squeeze_for
 from so101_controllers.targets.basic import Chain, HoldTarget
 from so101_description.clearance.checks import Clearance
 from so101_description.model.dynamics import ArmModel
-from so101_description.robot import ARM, GRIPPER, Vector
+from so101_description.robot import ARM, GRIPPER, SO101, Vector
 from so101_hardware.virtual import Cube, Hand, Push, World
 from so101_hardware.virtual.world import HARD_TABLE
 
@@ -52,7 +52,7 @@ def push(
         if not trial.arm.mechanics.gear_play:  # on a loose link, this firm a hand diverges
             hand.stiffness, hand.damping = 20_000.0, 60.0  # so that the tool goes the whole way
         trial.arm.add(hand)
-        if law == "direct":
+        if not trial.session.controller.law.corrects:
             trial.session.watchdog = None  # which would take the hand for a collision
         stay = HoldTarget(trial.session.position, (1 + release) * turn)
         return trial.trace(lambda: trial.session.follow(stay, record=False))
@@ -152,7 +152,8 @@ def find_table(bench: Bench, x: float = REACH, table_stiffness: float = HARD_TAB
         forces = []
         trial.arm.add(lambda plant, _: forces.append(np.linalg.norm(plant.truth().tool_force)))
         touch = guarded_move(trial.session, DOWN, 0.06)
-    return Found(Clearance().lowest_point(touch.joints) if touch else math.nan, float(max(forces)))
+        peak = float(max(forces))
+    return Found(Clearance().lowest_point(touch.joints) if touch else math.nan, peak)
 
 
 def drift(bench: Bench, pose: Vector, seconds: float = 30.0) -> float:
@@ -184,7 +185,7 @@ def carry(bench: Bench, seconds: float = 60.0, mass: float = 0.05, size: float =
     with bench.trial("pd", start, world=World(table_height=0.0, cubes=(placed,))) as trial:
         session, readings = trial.session, []
         grip = close_gripper(session, squeeze_for(mass, safety=3.0))
-        squeeze = trial.arm.truth().normal_force("moving_jaw_so101_v1_link", "cube")
+        squeeze = trial.arm.truth().normal_force(SO101.jaw_link, "cube")
         session.follow(straight(session, session.position, 0.05 * Z, 0.05))
         session.hold(0.5)
         before = trial.arm.truth().cubes["cube"][:3, 3]

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from so101.session.loop import Session
-from so101_controllers.controller import Controller
+from so101.trials.virtual import virtual_session
 from so101_controllers.ik.solver import IkSolver
 from so101_controllers.ik.tool_target import ToolTarget
 from so101_controllers.laws import law_class
@@ -18,10 +18,7 @@ from so101_description.clearance.checks import Clearance
 from so101_description.model.dynamics import ArmModel
 from so101_description.robot import GRIPPER, Matrix, Vector, named_pose
 from so101_description.servo.profile import Profile
-from so101_hardware.arm import Arm
-from so101_hardware.virtual import LockStepPort, VirtualArm, World
-
-PERIOD = 0.01  # [s]
+from so101_hardware.virtual import VirtualArm, World
 
 
 def pose_at(x: float, y: float, z: float, tilt: float = 0.5 * math.pi, jaw: float = 0.0) -> Vector:
@@ -53,7 +50,7 @@ class Trace(NamedTuple):
     goal: Matrix  # [rad]
 
 
-class Trial:
+class ContactTrial:
     """A session on a virtual arm, whose truth is traced."""
 
     def __init__(self, session: Session, arm: VirtualArm) -> None:
@@ -90,13 +87,11 @@ class Bench:
         start: Vector,
         gains: Mapping[str, float] | None = None,
         world: World | None = None,
-    ) -> Iterator[Trial]:
+    ) -> Iterator[ContactTrial]:
         """The arm, settled at `start` under `pd` and then handed to `law`."""
         virtual = self.build(start=start, world=world)
-        port = LockStepPort(virtual)
-        with Arm(port, None, self.profile, law_class(law).settings) as arm:
-            session = Session(arm, Controller("pd", arm.profile, arm.limits, PERIOD))
+        with virtual_session(virtual, self.profile, settings=law_class(law).settings) as session:
             session.follow(HoldTarget(start, 0.6), record=False)
             session.controller.use(law, gains)
             session.hold(0.2)
-            yield Trial(session, virtual)
+            yield ContactTrial(session, virtual)

@@ -1,4 +1,11 @@
-"""Pictures of solids on a table, drawn without OpenGL, a GPU or a display."""
+"""Pictures of solids on a table, drawn without OpenGL, a GPU or a display.
+
+`so101 demo` must draw from wheels alone, and no library that it can count on fills triangles
+against a depth buffer. MuJoCo's renderer needs an OpenGL library that no wheel brings, and its ray
+caster takes at least seven times as long for a frame. Pillow and OpenCV 4 fill polygons with no
+depth, and the arm's primitives pass through each other, so no order of painting them is right.
+OpenCV 5 has `triangleRasterize`, but OpenCV is an extra here, and version 4 is allowed.
+"""
 
 from collections.abc import Sequence
 

@@ -12,7 +12,7 @@ from so101.trials.solids import ArmSolid, Solid, join, shape_solid
 from so101_description.clearance.checks import Clearance
 from so101_description.clearance.scene import Box, Cylinder, Scene, Shape
 from so101_description.model.dynamics import ArmModel
-from so101_description.robot import ARM, JOINT_COUNT, Matrix, Vector, named_pose
+from so101_description.robot import ARM, JOINT_COUNT, SO101, Matrix, Vector, named_pose
 from so101_description.servo.profile import Profile, stock_profile
 from so101_estimation.camera import synthetic
 from so101_estimation.camera.board import Board, Image, calibrate_lens
@@ -24,7 +24,7 @@ from so101_estimation.identification.zeros import Touches, fit_zeros
 from so101_hardware.virtual import Cube, VirtualArm, World, random_profile
 
 CUBE_SIZE = 0.025  # [m]
-PAN_AXIS = np.array([0.0388, 0.0])  # [m] in the base frame
+PAN_AXIS = np.round(SO101.pan_axis, 4)  # [m] in the base frame
 RADII, BEARINGS = (0.16, 0.23), (0.6, 1.0)  # [m], [rad] of the cube and its destination
 ROOM = 0.025  # [m] around the folded arm
 ZERO_ERROR = np.radians(5.0)

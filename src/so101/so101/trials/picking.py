@@ -7,14 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from so101.session.opening import open_session
 from so101.tasks.pick import PickAndPlace
 from so101.trials.pick_scene import CUBE_SIZE, OverheadCamera, TableTop, miscalibrated_arm
+from so101.trials.virtual import virtual_session
 from so101_description.errors import So101Error
 from so101_description.robot import Matrix, Vector
 from so101_estimation.camera.board import Image
 from so101_estimation.camera.cube import CubePose, find_cube
-from so101_hardware.virtual import LockStepPort
 
 CAMERA_SEED = 0  # the same for every scene, so that any scene can be run again alone
 TOLERANCE = 0.01  # [m] from the cube's centre to its destination
@@ -28,7 +27,7 @@ class Moment(NamedTuple):
 
 
 @dataclass
-class Trial:
+class PickTrial:
     seed: int
     top: TableTop
     image: Image | None = None  # kept, like the moments, only if the trial is filmed
@@ -38,7 +37,7 @@ class Trial:
     moments: list[Moment] = field(default_factory=list)
 
 
-def run_trials(seed: int, count: int, on_progress: Callable[[float], None]) -> list[Trial]:
+def run_trials(seed: int, count: int, on_progress: Callable[[float], None]) -> list[PickTrial]:
     """Scenes `seed` onwards, under one camera. The first is filmed."""
     camera, trials = OverheadCamera(np.random.default_rng(CAMERA_SEED)), []
     for index in range(count):
@@ -48,13 +47,13 @@ def run_trials(seed: int, count: int, on_progress: Callable[[float], None]) -> l
     return trials
 
 
-def run_trial(seed: int, camera: OverheadCamera, film: bool = False) -> Trial:
+def run_trial(seed: int, camera: OverheadCamera, film: bool = False) -> PickTrial:
     """A success leaves the cube within TOLERANCE, the obstacle untouched and the arm parked."""
     rng = np.random.default_rng(seed)
     top = TableTop.random(rng)
     arm, profile = miscalibrated_arm(top, rng)
     image = camera.photograph(top, arm, rng)
-    trial = Trial(seed, top, image if film else None)
+    trial = PickTrial(seed, top, image if film else None)
     step = "pick"
 
     def watch(*_: object) -> None:
@@ -68,12 +67,11 @@ def run_trial(seed: int, camera: OverheadCamera, film: bool = False) -> Trial:
     def cube_error(position: Vector) -> float:
         return float(np.linalg.norm(arm.truth().cubes["cube"][:3, 3] - position))
 
-    session = None
     try:
         known = camera.calibrated
         cube = find_cube(image, known.intrinsics, known.base_from_camera(), CUBE_SIZE)
         trial.seen_error = cube_error(cube.position)
-        with open_session(LockStepPort(arm), arm.calibration, profile, scene=top.scene) as session:
+        with virtual_session(arm, profile, parks=True, scene=top.scene) as session:
             session.observers.append(watch)
             task, placed = PickAndPlace(session, top.scene, CUBE_SIZE), CubePose(top.destination, 0)
             task.pick(cube)
@@ -82,8 +80,6 @@ def run_trial(seed: int, camera: OverheadCamera, film: bool = False) -> Trial:
             step = "withdraw"
             task.withdraw(placed)
     except So101Error as error:
-        if session is not None and session.interrupts.first:
-            raise
         trial.failure = trial.failure or f"{step}: {error}"
         return trial
     trial.place_error = cube_error(top.destination)

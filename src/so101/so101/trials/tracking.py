@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from so101.session.opening import open_session
 from so101.tasks.scoring import Score, score_log
+from so101.trials.virtual import virtual_session
 from so101_controllers.targets.basic import QuinticMove, preview
 from so101_controllers.targets.sampled import SampledTarget
 from so101_description.model.dynamics import ArmModel
 from so101_description.robot import Matrix
 from so101_estimation.logs import Log
+from so101_hardware.virtual import VirtualArm
 
 MIDDLE = np.array([0.0, -0.25, 0.1, 0.45, 0.0, 0.3])  # [rad]
 ONCE_A_LAP = np.array([0.55, 0.0, 0.0, 0.0, 0.6, 0.25])  # [rad] amplitudes
@@ -19,7 +20,7 @@ TWICE_A_LAP = np.array([0.0, 0.14, 0.1, 0.12, 0.0, 0.0])
 MOVING, RESTING = 7.0, 1.0  # [s]
 
 
-class Tracked(NamedTuple):
+class DemoRun(NamedTuple):
     """One controller's run. The tool's positions [m] follow from the readings."""
 
     controller: str
@@ -46,13 +47,13 @@ def figure_of_eight() -> SampledTarget:
     )
 
 
-def run_controller(controller: str, on_progress: Callable[[float], None]) -> Tracked:
+def run_controller(controller: str, on_progress: Callable[[float], None]) -> DemoRun:
     """Unfold a fresh virtual arm, follow the path with the stock profile, and park."""
     path, model = figure_of_eight(), ArmModel()
-    with open_session(controller=controller) as session:
+    with virtual_session(VirtualArm(), parks=True, controller=controller) as session:
         log = session.track(path, path.unsmoothed, on_progress).log
     tool, target = (
         np.array([model.tool_position(q) for q in log.column(kind)])
         for kind in ("position", "target")
     )
-    return Tracked(controller, log, score_log(log), tool, target)
+    return DemoRun(controller, log, score_log(log), tool, target)

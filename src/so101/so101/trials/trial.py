@@ -1,26 +1,22 @@
 """One controller, one virtual arm, one path: run it in lock-step and score the true angle."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from time import thread_time
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from so101.session.loop import Session
-from so101.session.pacing import period_of
 from so101.tasks.scoring import chatter_mrad, score
+from so101.trials.virtual import virtual_session
 from so101_controllers.controller import Controller
-from so101_controllers.laws import law_class
 from so101_controllers.targets.basic import Target
 from so101_controllers.targets.sampled import SampledTarget
 from so101_description.clearance.scene import Scene
 from so101_description.model.dynamics import ArmModel
 from so101_description.robot import ARM, Matrix, Vector
 from so101_description.servo.profile import Profile
-from so101_description.servo.reading import Reading
 from so101_estimation.estimator.estimate import Estimate
-from so101_hardware.arm import Arm
-from so101_hardware.virtual import LockStepPort, VirtualArm
+from so101_hardware.virtual import VirtualArm
 
 
 class TrialScore(NamedTuple):
@@ -77,16 +73,13 @@ def run_trial(
     Raises:
         StoppedError: the guard or the watchdog stopped the run.
     """
-    port, settings = LockStepPort(virtual), law_class(controller).settings
-    with Arm(port, virtual.calibration, profile, settings, scene=scene) as arm:
-        control = _Timed(
-            controller, arm.profile, arm.limits, period_of(rate), gains, scene, port.now
-        )
-        session = Session(arm, control, scene)
+    with virtual_session(
+        virtual, profile, controller=controller, rate=rate, gains=gains, scene=scene
+    ) as session:
         if not watched:
             session.watchdog = None
         positions: list[Vector] = []
-        control.step_times = []
+        observing, deciding = (_timed(session.controller, step) for step in ("observe", "goal"))
 
         def watch(estimate: Estimate, wanted: Vector, time: float) -> None:
             # The arm has moved on while its reading crossed the wire.
@@ -101,23 +94,20 @@ def run_trial(
         log.column("target"),
         np.array(positions[rows]),
         log.column("goal"),
-        np.array(control.step_times[rows]),
+        np.add(observing[rows], deciding[rows]),
     )
 
 
-class _Timed(Controller):
-    """Keeps the CPU time [s] of each cycle's estimate and goal."""
+def _timed(controller: Controller, method: str) -> list[float]:
+    """A list that gets the CPU time [s] of each later call of that method."""
+    call: Callable[..., object] = getattr(controller, method)
+    times = []
 
-    step_times: list[float]
-
-    def observe(self, reading: Reading) -> Estimate:
+    def timed(*arguments: Any) -> object:
         began = thread_time()
-        estimate = super().observe(reading)
-        self.step_times.append(thread_time() - began)
-        return estimate
+        result = call(*arguments)
+        times.append(thread_time() - began)
+        return result
 
-    def goal(self, target: Target, time: float) -> Vector:
-        began = thread_time()
-        goal = super().goal(target, time)
-        self.step_times[-1] += thread_time() - began
-        return goal
+    setattr(controller, method, timed)
+    return times

@@ -156,7 +156,8 @@ def companions(arguments: Arguments) -> list[Action]:
     frames = {"frame_prefix": arguments.prefix}
     nodes: list[Action] = []
     if arguments.use_watchdog:
-        dodges = bool(arguments.scene) and "mppi" in (arguments.controller, *arguments.spare_laws)
+        laws = map(law_class, (arguments.controller, *arguments.spare_laws))
+        dodges = bool(arguments.scene) and any(law.detours for law in laws)
         watching = {"scene": arguments.scene, "check_following": not dodges}
         nodes.append(node(arguments, "so101_estimation", "watchdog_node", watching))
     if arguments.use_estimator:

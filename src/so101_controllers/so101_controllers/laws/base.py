@@ -65,13 +65,17 @@ class Law(ABC):
 
     settings: ClassVar[ServoSettings] = ServoSettings()  # what it needs of the servos
     corrects: ClassVar[bool] = True  # whether its goals make up for sag and lag
-    avoids_obstacles = False  # whether it leaves a target that hits the scene
+    detours: ClassVar[bool] = False  # whether, given a scene, it leaves a target that hits it
     yields: ClassVar[bool] = False  # whether it keeps a target that a contact holds it away from
     tunable: ClassVar[tuple[str, ...]] = ()  # the gains that `so101 tune` searches
     gains: Gains = Gains()  # the defaults; assign other gains at any time
 
     def __init__(self, context: LawContext) -> None:
         self.context = context
+
+    @property
+    def avoids_obstacles(self) -> bool:
+        return self.detours and self.context.scene is not None
 
     @property
     def force_budget(self) -> float | None:

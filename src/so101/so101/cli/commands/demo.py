@@ -25,9 +25,9 @@ def compare(
         return
     check_writable(out)
     from so101.reports.comparison import comparison_report
-    from so101.trials.tracking import Tracked, run_controller
+    from so101.trials.tracking import DemoRun, run_controller
 
-    def run(controller: str) -> Tracked:
+    def run(controller: str) -> DemoRun:
         with progress(f"Following a figure of eight with {controller}") as advance:
             return run_controller(controller, advance)
 

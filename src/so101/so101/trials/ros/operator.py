@@ -7,7 +7,7 @@ from control_msgs.action import FollowJointTrajectory, ParallelGripperCommand
 from controller_manager_msgs.srv import ListControllers, SwitchController
 from rclpy.action import ActionClient
 
-from so101.trials.ros.probe import Probe
+from so101.trials.ros.probe import RosProbe
 from so101.trials.ros.processes import STARTUP_TIME
 from so101_controllers.ros.trajectories import to_trajectory
 from so101_controllers.targets.basic import Target
@@ -18,7 +18,7 @@ from so101_description.ros.messages import to_stamp
 CHAIN = ("goal_controller", "trajectory_controller", "gripper_controller")
 
 
-class Operator(Probe):
+class Operator(RosProbe):
     def wait_until_ready(self) -> None:
         """Until the launch file has activated its controllers, and torque is on."""
         self.wait_for_state("active", timeout=STARTUP_TIME)

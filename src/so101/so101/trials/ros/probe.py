@@ -55,7 +55,7 @@ class Series(NamedTuple):
     position: Matrix
 
 
-class Probe(So101Node):
+class RosProbe(So101Node):
     """It hears only while one of its methods waits. Make it within `own_domain`."""
 
     def __init__(self, namespace: str = "follower") -> None:

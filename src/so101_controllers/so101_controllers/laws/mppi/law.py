@@ -52,6 +52,7 @@ class Mppi(Law):
     of zeros, which is always among the samples, is pd itself.
     """
 
+    detours = True
     gains: MppiGains = MppiGains()
 
     def __init__(self, context: LawContext) -> None:
@@ -64,7 +65,6 @@ class Mppi(Law):
         scene = context.scene
         self._surroundings = Surroundings(scene, context.model.spec) if scene else None
         self.detour = Detour(context, self._surroundings) if self._surroundings else None
-        self.avoids_obstacles = self.detour is not None
         self.reset()
 
     def reset(self) -> None:
