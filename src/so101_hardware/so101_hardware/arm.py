@@ -1,26 +1,29 @@
 """One arm on one port: the servos, their calibration, and the guard that every goal passes."""
 
 import contextlib
+import math
 from dataclasses import replace
 from typing import Self
 
 import numpy as np
 
 from so101_description.clearance.scene import Scene
+from so101_description.errors import So101Error
 from so101_description.robot import (
     GRIPPER,
     JOINT_COUNT,
-    WRIST_ROLL,
+    SO101,
     JointLimits,
     Vector,
 )
 from so101_description.servo.profile import Profile, ServoSettings, stock_profile
 from so101_description.servo.reading import Reading
-from so101_hardware.cycle import Cycle, overrun_remedy
+from so101_hardware.cycle import Cycle, overrun_remedy, ramp_remedy
 from so101_hardware.feetech import registers
 from so101_hardware.feetech.bus import Bus, BusError
 from so101_hardware.feetech.port import Port
-from so101_hardware.guard import Guard, GuardError, GuardLimits, GuardState
+from so101_hardware.guard import Guard, GuardLimits, GuardState
+from so101_hardware.guard.parking import SPEED
 from so101_hardware.setup.calibration import Calibration
 from so101_hardware.setup.servo_setup import (
     check_settings,
@@ -28,10 +31,9 @@ from so101_hardware.setup.servo_setup import (
     jaw_overload,
     power_on,
     release_servos,
-    would_unwind,
 )
-from so101_hardware.setup.survey import DEFAULT_IDS, Survey, joint_names
-from so101_hardware.setup.takeover import holding_gap
+from so101_hardware.setup.survey import Survey, joint_names
+from so101_hardware.setup.takeover import ease_jaw, holding_gap
 
 BOOT_TIME, BOOT_POLL = 1.5, 0.005  # [s] that `close` waits for a silent servo; a guess
 
@@ -55,7 +57,7 @@ class Arm:
     ) -> None:
         check_settings(settings)
         self.port, self.settings, self._bus = port, settings, Bus(port)
-        survey = Survey(self._bus, calibration.id.tolist() if calibration else DEFAULT_IDS)
+        survey = Survey(self._bus, calibration.id.tolist() if calibration else SO101.ids)
         survey.check(calibration)
         self.calibration = calibration or survey.stored_calibration()
         self.voltage, self._ids = survey.voltage, survey.ids
@@ -68,10 +70,10 @@ class Arm:
             self.profile = profile.for_settings(settings, self.voltage)
         correction = self.profile.zero_correction
         self.limits = JointLimits(*(end + correction for end in self.calibration.limits))
-        self._cycle = Cycle(port, self.calibration, correction)
+        self._cycle = Cycle(port, self.calibration, correction, survey.load_sign)
         self.statistics = self._cycle.statistics
         self._goal: Vector | None = None  # as last written; None while torque is off
-        self._goal_time, self._closed = 0.0, False
+        self._goal_time, self._closed, self._secured_at = 0.0, False, -math.inf
         self._reading = self._cycle.read_all()
         self.guard = Guard(self.profile, self.limits, limits, self._reading, scene)
 
@@ -100,20 +102,19 @@ class Arm:
             return
         before = self._cycle.read_all()
         found = Survey(self._bus, self._ids)
+        found.check(self.calibration)
+        if ease_jaw(self._bus, found):
+            before, found = self._cycle.read_all(), Survey(self._bus, self._ids)
         held = bool(found.driving.any())
         self.guard.check_start(before, held)
-        found.check(self.calibration)
         tables = [self._configure(joint) for joint in range(JOINT_COUNT)]
         self.guard.jaw.overload = jaw_overload(tables[GRIPPER]) / 100
-        may_have_wrapped = self.calibration.roll_is_unswept and not found.driving[WRIST_ROLL]
-        if may_have_wrapped and would_unwind(self._bus, self._ids[WRIST_ROLL], self.settings.p):
-            raise GuardError(
-                "wrist_roll was turned past the end of its count, and would unwind a whole turn; "
-                "turn it back to the middle by hand, or switch the servos' power off and on"
-            )
+
         reading = self._cycle.read_all()
         direction = self.calibration.direction.astype(np.float64)
-        gap = holding_gap(found, before.position, direction, self.profile, self.guard.carrying)
+        carrying = self.guard.carrying  # with stock values, so that no profile can move the arm
+        stock = replace(carrying.profile, settings=self.settings)
+        gap = holding_gap(found, before.position, direction, stock, carrying)
         sag = found.driving * (before.position - reading.position)  # since its P was changed
         gap += sag * found[registers.P_GAIN] / self.settings.p
         goal = self.guard.start(replace(reading, goal=reading.position + gap), held)
@@ -126,6 +127,16 @@ class Arm:
             self.fault(str(error))
             raise
         self.guard.expect_goals_from(self.port.now())
+
+    def change_ramp(self, settings: ServoSettings) -> None:
+        """Switch the firmware ramp. The other settings are fixed, as every gap depends on them."""
+        if replace(settings, acceleration=0) != replace(self.settings, acceleration=0):
+            raise So101Error("P, I and D cannot change on an open arm; connect again with them")
+        self.settings, self.profile = settings, replace(self.profile, settings=settings)
+        if self.guard.powered:
+            self.hold("the servos' ramp is being changed")
+            for joint in range(JOINT_COUNT):
+                self._configure(joint)
 
     def read(self) -> Reading:
         """One sync read. Steps the guard, and writes its goal if it is holding or parking."""
@@ -141,6 +152,8 @@ class Arm:
         goal = guard.step(reading)
         if guard.powered and (cycle.silent or cycle.rebooted):
             self._lose_servos()
+        elif guard.powered and cycle.ramped:
+            self.fault(ramp_remedy(cycle.ramped))
         elif goal is not None:
             self._send(goal)
         elif was_powered and not guard.powered:  # parked
@@ -178,9 +191,9 @@ class Arm:
     def reset(self) -> None:
         self.guard.reset()
 
-    def park(self) -> None:
+    def park(self, route: list[Vector] | None = None, speed: float = SPEED) -> None:
         """Start parking. Keep calling `read` until the state is OFF, or else has a `reason`."""
-        self.guard.park()
+        self.guard.park(route, speed)
         self._send(self.guard.held_goal())
 
     def release(self) -> None:
@@ -193,23 +206,38 @@ class Arm:
             self.guard.fault(str(error))
             raise
 
+    def secure(self) -> None:
+        """Make a powered arm fit to be left alone: held, with any booting servo caught."""
+        if not self.guard.powered or self._goal_time <= self._secured_at:
+            return
+        self.read()
+        if self.state is not GuardState.HOLDING:
+            self.guard.hold("the port was closed")
+        # A servo that is booting comes back limp, and nobody else would catch its joint.
+        deadline = self.port.now() + BOOT_TIME
+        while self._cycle.silent and self.port.now() < deadline:
+            self.port.sleep_until(self.port.now() + BOOT_POLL)
+            self.read()
+        for _ in range(2):  # nothing acknowledges a goal, and no later one will follow
+            self._send(self.guard.held_goal())
+        self._secured_at = self._goal_time
+
+    def torque_states(self) -> list[bool | None]:
+        """Whether each servo says that its torque is on; None for one that does not answer."""
+        states: list[bool | None] = [None] * JOINT_COUNT
+        for joint, servo_id in enumerate(self._ids):
+            if joint not in self._cycle.silent:
+                with contextlib.suppress(BusError, OSError):
+                    states[joint] = bool(self._bus.read(servo_id, registers.TORQUE_ENABLE))
+        return states
+
     def close(self) -> None:
         """Close the port. An arm that has torque is left holding, and is not dropped."""
         if self._closed:
             return
         self._closed = True
         try:
-            if self.guard.powered:
-                self.read()
-                if self.state is not GuardState.HOLDING:
-                    self.guard.hold("the port was closed")
-            # A servo that is booting comes back limp, and nobody else would catch its joint.
-            deadline = self.port.now() + BOOT_TIME
-            while self.guard.powered and self._cycle.silent and self.port.now() < deadline:
-                self.port.sleep_until(self.port.now() + BOOT_POLL)
-                self.read()
-            for _ in range(2):  # nothing acknowledges a goal, and no later one will follow
-                self._send(self.guard.held_goal())
+            self.secure()
         finally:
             self.port.close()
 
@@ -231,6 +259,7 @@ class Arm:
         power_on(self._bus, self._ids[joint], int(ticks[joint]))
 
     def _configure(self, joint: int) -> bytearray:
+        self._cycle.expect_ramp(self.settings.acceleration)
         return configure(self._bus, self._ids[joint], joint, self.settings)
 
     def _lose_servos(self) -> None:
@@ -248,7 +277,7 @@ class Arm:
         assert goal is not None
         self._send(goal)
         for joint in rebooted:
-            with contextlib.suppress(BusError, OSError):  # the next audit tries again
+            with contextlib.suppress(So101Error, OSError):  # the next audit tries again
                 self._power_on(joint, goal)
                 self._configure(joint)
 

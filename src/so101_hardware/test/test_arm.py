@@ -62,7 +62,9 @@ def test_set_up_after_lerobot_wears_no_eeprom_and_repeats_no_write(rig, settings
     robot.trace.clear()
     rig(robot, settings=settings).arm.enable()
     assert robot.eeprom_writes == 0
-    assert not [address for _, address, _ in robot.writes() if reg.is_eeprom(address)]
+    # The turn count is read through PHASE, and a release gives PROTECTIVE_TORQUE back.
+    again = {address for _, address, _ in robot.writes() if reg.is_eeprom(address)}
+    assert again == {reg.PHASE.address, reg.PROTECTIVE_TORQUE.address}
 
 
 def test_a_setting_that_no_register_holds_is_refused(rig):

@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from so101_description.clearance.checks import Clearance, Contact
+from so101_description.clearance.checks import Clearance
 from so101_description.clearance.scene import Box, Scene
 from so101_description.model.dynamics import ArmModel
-from so101_description.robot import ARM, GRIPPER, is_folded, named_pose
+from so101_description.robot import ARM, GRIPPER, JOINT_NAMES, named_pose
 from so101_description.servo.profile import LEROBOT_SETTINGS, ServoSettings
 from so101_hardware.feetech import registers as reg
 from so101_hardware.guard import GuardState
-from so101_hardware.guard.parking import find_route
+from so101_hardware.guard.routes import Routes
 from so101_hardware.setup.calibration import default_calibration
 from so101_hardware.virtual import Push, VirtualArm, World, default_profile, random_arm
 
@@ -145,10 +145,9 @@ def test_parking_from_low_over_the_table_does_not_touch_it(rig):
 def test_every_clear_pose_has_a_route_home():
     clearance, random = Clearance(), np.random.default_rng(0)
     poses = random.uniform(*default_calibration().limits, (300, 6))
-    routes = [
-        find_route(clearance, q, named_pose("rest")) for q in poses if not clearance.collision(q)
-    ]
-    assert len(routes) > 150 and not [route for route in routes if isinstance(route, Contact)]
+    routes, rest = Routes(None, default_calibration().limits), named_pose("rest")
+    found = [next(routes.clear(q, rest), None) for q in poses if not clearance.collision(q)]
+    assert len(found) > 150 and all(found)
 
 
 def test_with_no_clear_route_it_holds_and_says_so(rig):
@@ -161,14 +160,14 @@ def test_with_no_clear_route_it_holds_and_says_so(rig):
 
 
 @pytest.mark.parametrize(
-    ("blocked_at", "state"), [(-0.5, GuardState.FAULT), (-1.55, GuardState.OFF)]
+    ("joint", "blocked_at", "arrives"),
+    [(1, -0.5, False), (1, -1.55, False), (1, -1.68, True), (0, 0.1, False)],
 )
-def test_a_stall_ends_parking_with_a_hold_unless_the_arm_is_folded(rig, blocked_at, state):
+def test_a_stall_is_no_arrival_even_in_a_folded_arm(rig, joint, blocked_at, arrives):
     driver = rig().go_to(OUT)
-    driver.robot.block("shoulder_lift", lower=blocked_at)
-    end = driver.park()[-1]
-    assert driver.arm.state is state and is_folded(end) == (state is GuardState.OFF)
-    if state is GuardState.FAULT:
-        driver.run(0.2)
-        assert "shoulder_lift stalled while parking" in driver.arm.reason
-        assert abs(driver.robot.truth().external_torque[1]) < 0.5
+    driver.robot.block(joint, lower=blocked_at)
+    driver.park()
+    driver.run(0.2)
+    truth = driver.robot.truth()
+    assert (truth.torque_on != arrives).all() and abs(truth.external_torque[joint]) < 0.5
+    assert arrives or f"{JOINT_NAMES[joint]} stalled while parking" in driver.arm.reason

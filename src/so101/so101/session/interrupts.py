@@ -24,7 +24,10 @@ class Interrupts:
     @contextmanager
     def installed(self) -> Iterator[None]:
         """Take the signals over. Python gives them to the main thread alone."""
-        ours = SIGNALS if threading.current_thread() is threading.main_thread() else ()
+        is_main = threading.current_thread() is threading.main_thread()
+        ours: tuple[signal.Signals, ...] = SIGNALS if is_main else ()
+        if signal.getsignal(signal.SIGHUP) is signal.SIG_IGN:  # as under nohup
+            ours = tuple(number for number in ours if number != signal.SIGHUP)
         before = [signal.signal(number, self._receive) for number in ours]
         try:
             yield
@@ -40,6 +43,10 @@ class Interrupts:
             yield
         finally:
             self._depth -= 1
+
+    def defer_from_now(self) -> None:
+        """For the ending, which no signal may cut off halfway."""
+        self._depth += 1
 
     def request(self, cause: str) -> None:
         """Ask for a stop as a first signal does, from any thread."""

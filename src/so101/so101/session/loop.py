@@ -3,7 +3,8 @@
 import math
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -13,23 +14,29 @@ import numpy as np
 from so101.session.errors import CancelledError, CollisionError, FaultError, HeldError, StoppedError
 from so101.session.interrupts import Interrupts
 from so101.session.pacing import Pacer
+from so101.session.routing import clear_routes, start_parking
 from so101_controllers.controller import Controller
 from so101_controllers.targets.basic import Chain, HoldTarget, QuinticMove, Target
-from so101_description.clearance.checks import Clearance, Contact
 from so101_description.clearance.scene import Scene
 from so101_description.errors import So101Error
 from so101_description.robot import ARM, GRIPPER, Matrix, Vector, is_folded
+from so101_description.servo.profile import ServoSettings
+from so101_description.servo.reading import Reading
 from so101_estimation.estimator.estimate import Estimate
 from so101_estimation.logs import Log, Recorder
 from so101_estimation.watchdog import Alarm, Watchdog
 from so101_hardware.arm import Arm
 from so101_hardware.guard import GuardState
-from so101_hardware.guard.parking import find_route
+from so101_hardware.guard.jaw import THINNEST
+from so101_hardware.weighing import check_plausible, weigh
 
 APPROACH_SPEED = 0.9  # [rad/s] of the fastest joint, on the way to a path's start
 SETTLE_TIME = 0.5  # [s] at the start of a path, before its first row is due
 NEAR_TARGET = 0.1  # [rad] a joint further from its target than this has been stopped short of it
 LONGEST_REFUSAL = 1.0  # [s] that a run waits for a guard that holds, before it gives up
+PRESSED = 0.012  # [rad] of gap: a jaw that is found pressed this hard may be holding something
+BLOCKED = 0.045  # [rad] a jaw this far short of its target has more than friction in its way
+JAW_NOISE = 0.005  # [rad]
 LONGEST_STALL = 1.0  # [s] without a cycle, as after Ctrl-Z; the target has then gone on too far
 
 # Called every cycle with the estimate, the target's position and the time on the target's clock.
@@ -73,14 +80,17 @@ class Session:
         self.observers: list[Observer] = []  # they see each estimate before its goal is written
         self.run: Run | None = None  # the latest
         self.stay = False  # set this to leave the arm holding at the end, instead of parking it
+        self.checks_profile = True  # False for work that does not drive by the profile
         self.result: dict[str, Any] = {}  # what `--json` still prints if parking fails
         self.cancelled = threading.Event()  # any thread sets it to stop motion, until it is cleared
-        self.new_recorder = lambda: Recorder(arm.settings, arm.profile.zero_correction)
+        self.new_recorder = lambda: Recorder(
+            arm.settings, arm.profile.zero_correction, self.virtual
+        )
         self._confirm = confirm
-        self._clearance = Clearance(scene)
         self._commanded: Vector | None = None
         self._law_budget: float | None = None
         self._gripped = False
+        self._found_grip: tuple[float, float] | None = None  # the jaw's position and goal [rad]
 
     @property
     def virtual(self) -> bool:
@@ -89,7 +99,20 @@ class Session:
 
     @property
     def holds_object(self) -> bool:
-        return self.arm.guard.object_in_jaw or bool(self.scene and self.scene.held)
+        """Whether the jaw may hold something, so that only a move of the jaw itself may open it."""
+        declared = self.arm.guard.object_in_jaw or bool(self.scene and self.scene.held)
+        return declared or self._found_grip is not None or self._jaw_shortfall > BLOCKED
+
+    @property
+    def jaw_is_free(self) -> bool:
+        """Whether the jaw has been seen to reach its target, with nothing in its way."""
+        return not self.holds_object and self._jaw_shortfall < JAW_NOISE
+
+    @property
+    def _jaw_shortfall(self) -> float:
+        if self._commanded is None:
+            return math.nan
+        return float(self.estimate.reading.position[GRIPPER] - self._commanded[GRIPPER])
 
     @property
     def estimate(self) -> Estimate:
@@ -111,30 +134,41 @@ class Session:
 
     def engage(self) -> None:
         """Ask, if asking is on, and turn torque on without moving. Motions do this themselves."""
-        if not self.arm.holding_torque:
-            self.interrupts.check()
-            if self._confirm is not None:
-                planned_from = self.position
-                self._confirm()
-                if np.abs(self.position - planned_from).max() > NEAR_TARGET:
-                    raise So101Error("the arm was moved after its way was planned; start again")
-                self.interrupts.check()
-            with self.interrupts.deferred():
-                self.arm.enable()
-            self.controller.estimator.restart()
-            self.controller.law.reset()
+        if self.arm.holding_torque:
+            return
+        self._check_stop()
+        relies = self.checks_profile and self.arm.profile.source != "stock"
+        if relies:
+            check_plausible(self.arm.profile)
+        if self._confirm is not None:
+            planned_from = self.position
+            self._confirm()
+            if np.abs(self.position - planned_from).max() > NEAR_TARGET:
+                raise So101Error("the arm was moved after its way was planned; start again")
+            self._check_stop()
+        with self._driving():
+            self.arm.enable()
+            self._commanded, self._found_grip = None, self._grip_in(self.arm.read())
+            if relies:
+                self.pacer.resume()
+                weigh(self.arm, self._next_cycle)
+        self.controller.estimator.restart()
+        self.controller.law.reset()
 
     def approach(self, pose: Vector, speed: float = APPROACH_SPEED) -> Target:
-        """A smooth move from here to `pose` that keeps clear of the table and the arm itself."""
-        here = self.position
-        folding = is_folded(pose)
-        route = find_route(self._clearance, *((here, pose) if folding else (pose, here)))
-        if isinstance(route, Contact):
+        """A smooth move from here to `pose`, clear of the table, the scene and the arm itself."""
+        here, routes = self.position, self.arm.guard.routes
+        ends = (here, pose) if is_folded(pose) else (pose, here)  # routes lead into the fold
+        try:
+            if (taken := routes.obstacle_at(pose)) and not routes.obstacle_at(here):
+                raise So101Error(str(taken))
+            route = next(clear_routes(self.arm, *ends))
+        except So101Error as error:
             raise So101Error(
-                f"no simple move reaches the start: {route}; start from another pose, "
-                "or go there with `so101 move`"
-            )
-        corners = route if folding else route[::-1]
+                f"no clear move reaches the start: {error}; start from another pose, "
+                "or correct the scene"
+            ) from None
+        corners = route if is_folded(pose) else route[::-1]
         return Chain([QuinticMove.within(a, b, speed) for a, b in pairwise(corners)])
 
     def move_to(self, pose: Vector, speed: float = APPROACH_SPEED, record: bool = True) -> Run:
@@ -181,15 +215,10 @@ class Session:
         recorder = self.new_recorder() if record else Recorder(arm.settings)
         self.run = run = Run(recorder, time.time() + origin - arm.port.now(), origin)
         now = moved_at = start
-        with self.interrupts.deferred():
+        with self._driving():
             while now + 0.5 * pacer.period < target.duration or not run.cycles:
-                overran = pacer.wait()
-                self.interrupts.check()
+                overran = self._next_cycle()
                 reading = arm.read()
-                if self.cancelled.is_set():
-                    arm.hold("the motion was stopped")
-                    self._commanded = None
-                    raise CancelledError(arm.reason)
                 before, now = now, reading.time - origin
                 if now - before > LONGEST_STALL:
                     arm.hold(f"the program stood still for {now - before:.1f} s; start it again")
@@ -199,7 +228,7 @@ class Session:
                 for observer in self.observers:
                     observer(estimate, wanted, now)
                 self._watch(estimate, wanted)
-                goal = self._write(controller.goal(target, now))
+                goal = self._write(controller.goal(target, now), wanted)
                 if now >= 0.0:
                     run.first_row_at = run.first_row_at if run.cycles else now
                     run.cycles, run.overruns = run.cycles + 1, run.overruns + overran
@@ -207,36 +236,116 @@ class Session:
                         recorder.add(reading, goal, asked(now) if asked else wanted)
                 if arm.state.moving:
                     moved_at = now
-                elif arm.state is not GuardState.HOLDING:
-                    raise (CollisionError if arm.guard.collided else FaultError)(arm.reason)
-                elif now - moved_at > LONGEST_REFUSAL:
-                    raise HeldError(arm.reason)
+                elif (
+                    arm.state is not GuardState.HOLDING
+                    or arm.guard.unwell
+                    or now - moved_at > LONGEST_REFUSAL
+                ):
+                    raise self.stopped()
                 if until is not None and until(estimate):
                     break
                 if on_progress is not None and math.isfinite(target.duration):
                     on_progress(max(now, 0.0) / max(target.duration, pacer.period))
+            if not arm.state.moving:
+                raise self.stopped()
         return run
 
+    def park(self) -> None:
+        """Fold the arm and release it, as a motion like any other. The session may go on."""
+        if not (self.arm.holding_torque or True in self.arm.torque_states()):
+            return
+        self.engage()
+        with self._driving():
+            self._check_stop()
+            self.start_parking()
+            while self.arm.state is GuardState.PARKING:
+                self._check_stop()
+                self.attend()
+        if self.arm.state is not GuardState.OFF:
+            raise self.stopped()
+
+    def start_parking(self) -> None:
+        """Leave contact mode, since a park is to touch nothing, and hand the arm to the guard."""
+        self._law_budget = self._commanded = None
+        self.arm.guard.set_contact(None)
+        start_parking(self.arm, self.watchdog)
+        self.pacer.resume()
+
     def attend(self) -> None:
-        """One cycle in which the guard holds or parks the arm. A collision stops a park."""
+        """One cycle in which the guard holds or parks the arm, and the watchdog watches a park."""
         self.pacer.wait()
-        estimate = self.controller.observe(self.arm.read())
-        if (
-            self.watchdog is not None
-            and self.arm.state is GuardState.PARKING
-            and not self._touching
-        ):
+        reading, estimator = self.arm.read(), self.controller.estimator
+        estimator.touching = self.arm.guard.force_budget is not None
+        self.controller.estimate = estimate = estimator.update(reading)
+        if self.watchdog is not None and self.arm.state is GuardState.PARKING:
             self._stop_for(self.watchdog, self.watchdog.check_parking(estimate))
+
+    def stopped(self) -> StoppedError:
+        """The error that tells why the guard does not let the arm move."""
+        if self.arm.state is not GuardState.FAULT:
+            return HeldError(self.arm.reason)
+        return (CollisionError if self.arm.guard.collided else FaultError)(self.arm.reason)
+
+    @contextmanager
+    def servo_settings(self, settings: ServoSettings) -> Iterator[None]:
+        """Run with the firmware ramp as in `settings`, and put it back afterwards."""
+        before = self.arm.settings
+        try:
+            self._change_settings(settings)
+            yield
+        finally:
+            if self.arm.state is not GuardState.FAULT:
+                self._change_settings(before)
 
     def reset(self) -> None:
         """Clear a fault. The arm goes on holding, and the next motion starts from there."""
         self.arm.reset()
-        self._commanded = None
 
     def check_path(self, rows: Matrix) -> None:
         """Raise, before anything moves, if the watchdog would stop the arm among these poses."""
         if self.watchdog is not None and not self.controller.law.avoids_obstacles:
             self.watchdog.check_path(self.position, rows, self._touching)
+
+    def _change_settings(self, settings: ServoSettings) -> None:
+        if settings != self.arm.settings:
+            with self._driving():
+                self.arm.change_ramp(settings)
+
+    @contextmanager
+    def _driving(self) -> Iterator[None]:
+        """Signals wait for the next cycle, and whatever ends the motion early holds the arm."""
+        with self.interrupts.deferred():
+            try:
+                yield
+            except BaseException:
+                if self.arm.state is not GuardState.HOLDING:
+                    self.arm.hold("the motion was stopped")
+                self._forget_target()
+                raise
+
+    def _forget_target(self) -> None:
+        """The next motion starts from where the arm is. A jaw keeps its target, and its grip."""
+        if self._commanded is not None and self._jaw_shortfall > BLOCKED:
+            jaw = self._commanded[GRIPPER]
+            self._commanded = self.estimate.reading.position.copy()
+            self._commanded[GRIPPER] = jaw
+        else:
+            self._commanded = None
+
+    def _next_cycle(self) -> bool:
+        overran = self.pacer.wait()
+        self._check_stop()
+        return overran
+
+    def _check_stop(self) -> None:
+        self.interrupts.check()
+        if self.cancelled.is_set():
+            raise CancelledError("the motion was stopped")
+
+    def _grip_in(self, reading: Reading) -> tuple[float, float] | None:
+        position, goal = float(reading.position[GRIPPER]), float(reading.goal[GRIPPER])
+        is_open = position > self.arm.limits.lower[GRIPPER] + THINNEST
+        return (position, goal) if is_open and position - goal > PRESSED else None
 
     @property
     def _touching(self) -> bool:
@@ -257,7 +366,7 @@ class Session:
             watchdog.reset()
             self.controller.estimator.restart()  # or the law would go on pushing after a reset
 
-    def _write(self, goal: Vector) -> Vector:
+    def _write(self, goal: Vector, wanted: Vector) -> Vector:
         """Tell the guard of any contact that is meant, and send the goal through it."""
         guard, grip = self.arm.guard, self.controller.grip
         if (budget := self.controller.law.force_budget) != self._law_budget:
@@ -265,4 +374,10 @@ class Session:
         if (holds := grip is not None and grip.holds) != self._gripped:
             guard.grasping = holds
         self._law_budget, self._gripped = budget, holds
+        if self._found_grip is not None:  # an earlier program's grip lasts until the jaw is moved
+            position, kept = self._found_grip
+            if grip is None and abs(wanted[GRIPPER] - position) < 2 * JAW_NOISE:
+                goal = np.append(goal[ARM], kept)
+            else:
+                self._found_grip = None
         return self.arm.write(goal)

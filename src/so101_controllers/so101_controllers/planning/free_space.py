@@ -8,7 +8,7 @@ from numba import njit
 
 from so101_description.clearance.checks import Clearance, Contact, Leaving
 from so101_description.clearance.distance import Geometry, measure
-from so101_description.model.chain import LINK_NAMES, TOOL
+from so101_description.model.chain import TOOL
 from so101_description.robot import GRIPPER, JOINT_COUNT, WRIST_ROLL, JointLimits, Matrix, Vector
 
 SELF_MARGIN = 0.002  # [m] at most; the arm's own links pass close to each other by design
@@ -28,7 +28,7 @@ class FreeSpace:
     def __init__(self, clearance: Clearance, margin: float, ends: Sequence[Vector]) -> None:
         self._clearance = clearance
         held = clearance.scene.held
-        own = {*LINK_NAMES, held.name if held else None}
+        own = {*clearance.spec.links, held.name if held else None}
         self._margins = np.array(
             [min(margin, SELF_MARGIN) if second in own else margin for _, second in clearance.pairs]
         )

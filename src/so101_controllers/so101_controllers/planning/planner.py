@@ -21,7 +21,7 @@ from so101_controllers.targets.trajectories import (
     rounded,
     tool_line,
 )
-from so101_description.clearance.checks import FOLDED_PAIRS, Clearance, Contact
+from so101_description.clearance.checks import Clearance, Contact
 from so101_description.clearance.scene import TABLE, Scene
 from so101_description.errors import So101Error
 from so101_description.robot import Matrix, Vector, as_pose, is_folded
@@ -104,7 +104,17 @@ class Planner:
                 plan = Plan(trajectory, _sampled(trajectory))
                 if free.first_contact(plan.path) is None:
                     return self._after_leaving(start, clear, plan)
-        raise PlanningError(
+        raise self._no_path(timeout)
+
+    def route(self, start: Vector, end: Vector, timeout: float = 5.0) -> list[Vector]:
+        """The corners of a clear way, untimed, between poses that may each lie on something."""
+        first, last = self._way_out(start, True), self._way_out(end, True)
+        for _, waypoints in self._paths(first, [last], time.monotonic() + timeout, seed=0):
+            return [start, *waypoints, end]
+        raise self._no_path(timeout)
+
+    def _no_path(self, timeout: float) -> PlanningError:
+        return PlanningError(
             f"found no path within {timeout:g} s that keeps {1000 * self.margin:g} mm clear; "
             "move an obstacle or the end, or allow a smaller margin or more time",
             {"status": "no_path"},
@@ -141,7 +151,8 @@ class Planner:
         """`start`, or a pose close to it that is within range and touches nothing."""
         contacts = self.clearance.contacts(start)
         for contact in contacts:
-            resting = is_folded(start) and (contact[:2] in FOLDED_PAIRS or contact.second == TABLE)
+            lies_on = contact[:2] in self.clearance.spec.folded_pairs or contact.second == TABLE
+            resting = is_folded(start) and lies_on
             if not (resting or leave_contact):
                 raise _refusal("start", contact, "correct the scene, or pass --leave-contact")
         if not contacts and np.array_equal(start, start.clip(*self.limits.joints)):

@@ -4,11 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from so101_description.clearance.checks import FOLDED_PAIRS, SLACK, Clearance, Leaving
+from so101_description.clearance.checks import SLACK, Clearance, Leaving
 from so101_description.clearance.scene import TABLE, Scene
 from so101_description.model.dynamics import ArmModel
-from so101_description.robot import Vector
+from so101_description.robot import SO101, Vector
 from so101_estimation.watchdog.limits import WatchdogLimits
+
+FOLD_ROOM = 0.03  # [m] round the folded tool, which is within bounds for an arm that parks
 
 
 class Bounds:
@@ -19,16 +21,24 @@ class Bounds:
         if scene.table_height is not None:
             lowered = scene.table_height - limits.table_overlap + limits.overlap
             scene = replace(scene, table_height=lowered)
-        self._world = Clearance(scene, FOLDED_PAIRS)
-        self._itself = Clearance(Scene(table_height=None, held=scene.held), FOLDED_PAIRS)
-        self._corners = np.array([limits.workspace_lower, limits.workspace_upper], dtype=float)
+        self._world = Clearance(scene, SO101.folded_pairs)
+        self._itself = Clearance(Scene(table_height=None, held=scene.held), SO101.folded_pairs)
+        self._box = self._corners = np.array(
+            [limits.workspace_lower, limits.workspace_upper], dtype=float
+        )
         self._leaving: Leaving | None = None
+        self._end: Vector | None = None
         self._touching = False
         self._outside = 0.0  # [m] the furthest that the tool may be outside the box
 
-    def restart(self) -> None:
-        """Take the next pose as the start."""
-        self._leaving = None
+    def restart(self, fold: Vector | None = None) -> None:
+        """Take the next pose as the start. The box grows to take in a `fold` to park at."""
+        self._leaving, self._end, self._corners = None, fold, self._box
+        if fold is not None:
+            tool, (lower, upper) = self._model.tool_position(fold), self._box
+            self._corners = np.array(
+                [np.minimum(lower, tool - FOLD_ROOM), np.maximum(upper, tool + FOLD_ROOM)]
+            )
 
     def breach(self, pose: Vector, touching: bool = False) -> str | None:
         """What is wrong at `pose`, if anything. While `touching`, the surroundings may be met."""
@@ -40,7 +50,7 @@ class Bounds:
         if self._leaving is None or touching != self._touching:
             clearance = self._itself if touching else self._world
             self._leaving, self._touching = (
-                Leaving(clearance, pose, -self._limits.overlap),
+                Leaving(clearance, pose, -self._limits.overlap, self._end),
                 touching,
             )
         if outside > self._outside:

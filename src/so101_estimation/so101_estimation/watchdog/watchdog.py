@@ -47,6 +47,7 @@ class Watchdog:
         self.alarm: Alarm | None = None
         self._detector = ContactDetector(self.limits.contact_gap, self._joint_limits)
         self._bounds.restart()
+        self._fold: Vector | None = None
         self._trail: tuple[Vector, Vector, float] | None = None
         self._following_at = self._slow_at = math.inf
 
@@ -58,6 +59,9 @@ class Watchdog:
         `target` is None while the arm is not expected to follow one. `touching` is contact mode,
         in which the guard's force budget takes the place of the checks for contact.
         """
+        if self._fold is not None:  # the park is over
+            self._fold = None
+            self._bounds.restart()
         self.alarm = (
             self.alarm
             or self._collision(estimate, touching)
@@ -67,9 +71,26 @@ class Watchdog:
         )
         return self.alarm
 
+    def expect_parking(self, path: Matrix) -> None:
+        """Raise if the arm would be stopped on this way to its fold; else watch it on that way."""
+        self._bounds.restart(path[-1])
+        breach = next(filter(None, map(self._bounds.breach, path)), None)
+        self._fold = path[-1]
+        self._bounds.restart(self._fold)
+        if breach:
+            raise WatchdogError(breach)
+
     def check_parking(self, estimate: Estimate) -> Alarm | None:
-        """`check` for an arm that the guard is parking, by a route of its own, onto itself."""
-        self.alarm = self.alarm or self._collision(estimate, is_folded(estimate.position))
+        """`check` for an arm that the guard is parking. Bounds and speed need `expect_parking`.
+
+        A folded arm is meant to touch itself and the table, so there the guard's own force limit
+        and its test of arrival take the place of the checks for contact.
+        """
+        folded = is_folded(estimate.position)
+        self.alarm = self.alarm or self._collision(estimate, folded)
+        if self._fold is not None:
+            self.alarm = self.alarm or self._out_of_bounds(estimate, folded)
+            self.alarm = self.alarm or self._speeding(estimate)
         return self.alarm
 
     def check_path(self, present: Vector, rows: Matrix, touching: bool = False) -> None:

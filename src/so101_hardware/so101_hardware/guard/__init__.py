@@ -2,7 +2,8 @@
 
 from so101_description.released import forward
 from so101_hardware.guard.limits import GuardError, GuardLimits
-from so101_hardware.guard.machine import Guard, GuardState
+from so101_hardware.guard.machine import Guard
+from so101_hardware.guard.states import GuardState
 
 __all__ = ["Guard", "GuardError", "GuardLimits", "GuardState"]
 

@@ -1,7 +1,8 @@
 """The gap that carries the arm's weight, learnt from the gaps that have just been carrying it.
 
 The model alone can be wrong by a factor of three: stiffness differs between arms, and the
-payload is unknown. A hold from the model alone would then sag or lunge.
+payload is unknown. A hold from the model alone would then sag or lunge. A profile can be wrong by
+any factor, so holding and parking start from the stock values, and never read the arm's own.
 """
 
 from collections import deque
@@ -10,7 +11,7 @@ import numpy as np
 
 from so101_description.model.dynamics import ArmModel
 from so101_description.robot import ARM, GRIPPER, Vector, is_folded
-from so101_description.servo.profile import Profile
+from so101_description.servo.profile import Profile, stock_profile
 from so101_description.servo.reading import Reading
 
 SAMPLES = 100  # four seconds of the guard's slow steps
@@ -18,19 +19,26 @@ STILL_SPEED = 0.05  # [rad/s] under one count of the servo's speed
 MOST_LOAD_FRICTION = 0.5  # of the drive; a real arm has 0.2 to 0.4
 GAP_NOISE = 0.02  # [rad] at rest, friction leaves the gap anywhere within about this
 # How far each term of the gap may lie from the profile: the share of the links' weight, the
-# payload [kg], the lead [s], friction with dead band [rad], and inertia [s²].
-SPREAD = np.array([0.8, 0.2, 0.03, 0.02, 0.004])
+# payload [kg], the lead [s], friction with dead band [rad], inertia [s²], and load friction.
+SPREAD = np.array([0.8, 0.2, 0.03, 0.02, 0.004, 0.15])
+USUAL_LOAD_FRICTION = 0.2  # of the links' gap in the stock profile, which itself has none
+FIRST_SAMPLES = 3  # are never forgotten for a collision: a poor fit is better than none
+HAND_LEVER = 0.1  # [m] the least at which a joint is taken to meet something
+FORCE_SHARES = 0.6, 1.0  # of the stock gap, between which a fit is believed for the stiffness
+SHORTEST_LEVER = 0.02  # [m] keeps the force estimate finite at singular poses
 LEAST_SHARE, MOST_SHARE, MOST_PAYLOAD = 0.35, 3.0, 0.3  # what the published stiffnesses allow
 
 
 class Carrying:
-    """gap = share * G(q) / kp + payload * P(q) / kp + lead * v + friction * sign(v) + inertia * a
+    """gap = share * G(q) / kp + payload * P(q) / kp + lead * v + inertia * a
+          + (friction + load friction * |G(q)| / kp) * sign(v)
 
     Samples cost nothing to keep. They are fitted only when a hold needs them.
     """
 
     def __init__(self, profile: Profile, model: ArmModel) -> None:
-        joints = profile.joints
+        self.profile, joints = profile, profile.joints
+        self._zero_error: Vector | None = None  # set where the profile is not the arm's own
         self._model, self._stiffness = model, joints.stiffness
         passed_on = 1.0 - np.minimum(joints.load_friction, MOST_LOAD_FRICTION)
         lag = joints.damping / (joints.stiffness * passed_on)
@@ -38,9 +46,17 @@ class Carrying:
         self.stiction = joints.friction / joints.stiffness + joints.dead_band  # [rad] of gap
         inertia = joints.inertia / joints.stiffness + self.lead * joints.dead_time
         motion = [self.lead[ARM].mean(), self.stiction[ARM].mean(), inertia[ARM].mean()]
-        self._prior = np.array([1.0, profile.payload, *motion])
+        load_friction = joints.load_friction[ARM].mean() or USUAL_LOAD_FRICTION
+        self._prior = np.array([1.0, profile.payload, *motion, load_friction])
         self._fit = self._prior
         self._samples: deque[Reading] = deque(maxlen=SAMPLES)
+
+    @classmethod
+    def unprofiled(cls, profile: Profile, model: ArmModel) -> "Carrying":
+        """One that takes nothing from `profile` but the supply and the servos' settings."""
+        carrying = cls(stock_profile(profile.voltage).with_p(profile.settings.p), model)
+        carrying._zero_error = profile.zero_correction
+        return carrying
 
     def add(self, reading: Reading) -> None:
         """Keep a sample of an arm that touches nothing. A folded one lies on itself."""
@@ -49,7 +65,7 @@ class Carrying:
 
     def fit(self, until: float) -> None:
         """Learn from the samples up to a time [s], and forget the later ones."""
-        while self._samples and self._samples[-1].time > until:
+        while len(self._samples) > FIRST_SAMPLES and self._samples[-1].time > until:
             self._samples.pop()
         if not self._samples:
             return
@@ -60,7 +76,8 @@ class Carrying:
         sliding = np.sign(speed) * (np.abs(speed) > STILL_SPEED)
         change = np.zeros_like(speed)
         change[:-1] = np.diff(speed, axis=0) / np.maximum(np.diff(time, axis=0), 1e-3)
-        terms = np.stack([weights[:, 0], weights[:, 1], speed, sliding, change], axis=-1)
+        links, payload = weights[:, 0], weights[:, 1]
+        terms = np.stack([links, payload, speed, sliding, change, sliding * np.abs(links)], axis=-1)
         age = time[-1] - time  # a payload comes and goes, so recent samples count for more
         noise = GAP_NOISE * (1.0 + np.abs(speed) + 0.1 * np.abs(change)) * (1.0 + 2.0 * age)
         rows = (terms * SPREAD / noise[..., None])[:, ARM].reshape(-1, len(SPREAD))
@@ -76,16 +93,39 @@ class Carrying:
         gap[GRIPPER] = 0.0
         return gap
 
+    @property
+    def fitted_lead(self) -> float:
+        """[s] of gap per speed, as of the last fit, within what servos are known to have."""
+        return float(np.clip(self._fit[2], 0.4 * self._prior[2], 1.4 * self._prior[2]))
+
     def bounds(self, position: Vector) -> tuple[Vector, Vector]:
         """The least and most gap [rad] that any arm, with any payload, may need there."""
         return _bounds(*self.weights(position))
 
     def weights(self, position: Vector) -> tuple[Vector, Vector]:
         """The gaps [rad] that the profile gives for the links, and for a payload of 1 kg."""
+        position = position if self._zero_error is None else position - self._zero_error
         return (
             self._model.gravity(position) / self._stiffness,
             self._model.payload_torque(position) / self._stiffness,
         )
+
+    def within_force(self, goal: Vector, reading: Reading, budget: float) -> Vector:
+        """Scale what a goal adds to weight, speed and friction to `budget` [N] at the tool."""
+        position = reading.position
+        extra = goal - position - self.gap(position) - self.lead * reading.velocity
+        pushing = extra - np.minimum(np.maximum(extra, -self.stiction), self.stiction)
+        pushing[GRIPPER] = 0.0
+        lever = self._model.tool_jacobian(position)[:3]
+        inverse = lever @ lever.T + SHORTEST_LEVER**2 * np.eye(3)
+        force = np.linalg.norm(np.linalg.solve(inverse, lever @ (self._stiffness * pushing)))
+        return goal if force <= budget else goal - pushing * (1.0 - budget / force)
+
+    def pushing_gap(self, position: Vector, force: float) -> Vector:
+        """[rad] with which each joint alone makes `force` [N] at the tool, as of the last fit."""
+        levers = np.linalg.norm(self._model.tool_jacobian(position)[:3], axis=0)
+        share = min(max(self._fit[0], FORCE_SHARES[0]), FORCE_SHARES[1])
+        return force * np.maximum(levers, HAND_LEVER) * share / self._stiffness
 
 
 def _bounds(links: Vector, payload: Vector) -> tuple[Vector, Vector]:

@@ -1,8 +1,9 @@
-"""The goals that are allowed now: within range, speed, torque and force."""
+"""The goals that are allowed now: within range, speed and torque."""
+
+from collections import deque
 
 import numpy as np
 
-from so101_description.model.dynamics import ArmModel
 from so101_description.robot import ARM, GRIPPER, JOINT_COUNT, TICK, JointLimits, Vector
 from so101_description.servo.profile import HIGH_VOLTAGE, STOCK_P, Profile
 from so101_description.servo.reading import Reading
@@ -18,11 +19,12 @@ RATED_PAYLOAD = 0.2  # [kg] that the limit always lets the arm lift
 SOFTEST = 8.9  # [N m/rad] at P = 16: an arm that has not been measured may be this soft
 LIFTING_LOSS = 1.25  # load friction
 LIFTING_MARGIN = 0.8  # of the limit stays free to accelerate a load that is being lifted
+CARRYING_ROOM = 0.08  # [rad] of gap beyond the weight's, for friction and the error of its fit
 LONGEST_LAG = 0.105  # [s] damping / stiffness at P = 16 on the slowest published arm
-HALF_PERIOD = 0.005  # [s] a goal is this old on average at 100 Hz
+LONGEST_LEAD = 0.25  # [s] at P = 16, whatever a profile says
+USUAL_PERIOD = 0.01  # [s] between goals, until some have come
 JUMP = 0.08  # [rad] a goal may leap this far, to cross dead band and friction in a reversal
 JUMP_TIME = 0.04  # [s] and this much of the speed limit, as its lead grows with acceleration
-SHORTEST_LEVER = 0.02  # [m] keeps the force estimate finite at singular poses
 
 
 def clip(value: Vector, lower: Vector | float, upper: Vector | float) -> Vector:
@@ -42,22 +44,23 @@ class Envelope:
         profile: Profile,
         joint_limits: JointLimits,
         limits: GuardLimits,
-        model: ArmModel,
         carrying: Carrying,
     ) -> None:
         joints, gain = profile.joints, profile.settings.p / STOCK_P
-        self._range, self._model, self._carrying = joint_limits, model, carrying
-        self._stiffness = joints.stiffness
+        self._range, self._carrying = joint_limits, carrying
         self.duty_gap = FULL_DUTY_GAP / profile.settings.p  # [rad] at full duty
-        self._lead = carrying.lead + HALF_PERIOD
+        self._lead = np.minimum(carrying.lead, LONGEST_LEAD / gain)
+        self._periods = deque([USUAL_PERIOD], maxlen=5)  # the shortest is the loop's own
         self._softness = np.ones(JOINT_COUNT)
         self._lifts = limits.torque is None  # a torque that the user gives has no exceptions
         rated = RATED_TORQUES[profile.voltage > HIGH_VOLTAGE]
         self.reach = (limits.torque or rated) / joints.stiffness + joints.dead_band
         if profile.source == "stock" and limits.torque is None:
             self.reach = np.maximum(self.reach, RATED_DUTY * self.duty_gap + joints.dead_band)
-            self._lead = np.maximum(self._lead, LONGEST_LAG / gain + joints.dead_time + HALF_PERIOD)
+            self._lead = np.maximum(self._lead, LONGEST_LAG / gain + joints.dead_time)
             self._softness = np.maximum(joints.stiffness / (SOFTEST * gain), 1.0)
+        self.reach = np.minimum(self.reach, MOST_DUTY * self.duty_gap)
+        self._carried: Vector | None = None
         self.up, self.down = self.reach.copy(), self.reach.copy()  # [rad] of gap, at rest
         self._paced = np.zeros(JOINT_COUNT)  # follows the goals, no faster than the speed limit
 
@@ -70,10 +73,19 @@ class Envelope:
             self.up = np.maximum(np.minimum(margin + lifting, most), self.reach)
             self.down = np.maximum(np.minimum(margin - lifting, most), self.reach)
         self.up[GRIPPER] = self.down[GRIPPER] = min(jaw_reach, self.reach[GRIPPER])
+        self.carry(self._carried)
+
+    def carry(self, gap: Vector | None) -> None:
+        """While the guard itself drives, no profile may keep it from the gap that the arm needs."""
+        self._carried = gap
+        if gap is not None and self._lifts:
+            least = np.minimum(CARRYING_ROOM + np.abs(gap), MOST_DUTY * self.duty_gap)[ARM]
+            self.up[ARM] = np.maximum(self.up[ARM], least)
+            self.down[ARM] = np.maximum(self.down[ARM], least)
 
     def restart(self, goal: Vector) -> None:
-        """Count speed from this goal."""
-        self._paced = goal
+        """Count speed from this goal, which is the last of the guard's own."""
+        self._paced, self._carried = goal, None
 
     def is_near(self, goal: Vector, distance: float) -> bool:
         """Whether the arm's joints have come within `distance` [rad] of a goal."""
@@ -85,6 +97,8 @@ class Envelope:
 
     def advance(self, goal: Vector, speed: float, dt: float) -> None:
         """Take note of the goal that was let through."""
+        if dt > 0.0:
+            self._periods.append(dt)
         self._paced = clip(goal, self._paced - speed * dt, self._paced + speed * dt)
 
     def within_reach(self, goal: Vector, position: Vector) -> Vector:
@@ -93,7 +107,8 @@ class Envelope:
 
     def within_torque(self, goal: Vector, reading: Reading) -> Vector:
         position = reading.position
-        coasting = position + self._lead * reading.velocity
+        # A goal acts for a period, so on average it is half of one old.
+        coasting = position + (self._lead + 0.5 * min(self._periods)) * reading.velocity
         lower = np.minimum(coasting - self.down, position)
         return clip(goal, lower, np.maximum(coasting + self.up, position))
 
@@ -101,14 +116,3 @@ class Envelope:
         """A joint that was found outside its range may stay there or come in, but not go on."""
         lower, upper = self._range
         return clip(goal, np.minimum(lower, reading.goal), np.maximum(upper, reading.goal))
-
-    def within_force(self, goal: Vector, reading: Reading, budget: float) -> Vector:
-        """Scale what the goal adds to weight, speed and friction to `budget` [N] at the tool."""
-        carrying, position = self._carrying, reading.position
-        extra = goal - position - carrying.gap(position) - carrying.lead * reading.velocity
-        pushing = extra - clip(extra, -carrying.stiction, carrying.stiction)
-        pushing[GRIPPER] = 0.0
-        lever = self._model.tool_jacobian(position)[:3]
-        inverse = lever @ lever.T + SHORTEST_LEVER**2 * np.eye(3)
-        force = np.linalg.norm(np.linalg.solve(inverse, lever @ (self._stiffness * pushing)))
-        return goal if force <= budget else goal - pushing * (1.0 - budget / force)

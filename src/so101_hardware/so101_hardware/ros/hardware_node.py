@@ -23,6 +23,7 @@ from so101_description.ros.node import So101Node
 from so101_description.servo.profile import ServoSettings
 from so101_description.servo.profile_file import load_profile
 from so101_hardware.arm import Arm
+from so101_hardware.ending import condition_of, wind_down
 from so101_hardware.feetech.serial_port import SerialPort
 from so101_hardware.guard import GuardLimits, GuardState
 from so101_hardware.ros.diagnostics import SAME_STAMP, Diagnostics
@@ -33,7 +34,6 @@ ANSWER_SHARE = 0.6  # of a period: how long after a reading its goal comes befor
 CLOCK_STEP = 0.1  # [s] ROS time has been set, as on a Raspberry Pi that finds its time server
 REPEAT_PERIOD = 0.1  # [s] well within the hardware plugin's time-out
 LATENCY_SAMPLES = 15  # goals, of which `hardware/latency` gives the median
-PAUSE_BEFORE_PARKING = 1.0  # [s] after Ctrl-C, for a second one
 
 
 class HardwareNode(So101Node):
@@ -88,26 +88,14 @@ class HardwareNode(So101Node):
         """Hold for a second, park, and release; or else stay holding and say why."""
         arm = self.arm
         self._requests.shut()
-        if arm.holding_torque and arm.state is not GuardState.FAULT:
-            arm.hold("the node is stopping")
-            self.log.warning("The arm parks in a second; press Ctrl-C again to leave it holding")
-            until = arm.port.now() + PAUSE_BEFORE_PARKING
-            while arm.port.now() < until and not self.insisted:
-                self.work()
-            if not self.insisted:
-                arm.park()
-            while arm.state is GuardState.PARKING and not self.insisted:
-                self.work()
-            if self.insisted:
-                arm.hold("Ctrl-C was pressed again")
+        signals = (lambda: "the node's end"), (lambda: self.insisted)
+        wind_down(arm, self.work, arm.park, self.log.warning, *signals)
+        reason, condition = arm.reason, condition_of(arm)
         if arm.holding_torque:
-            raise So101Error(
-                f"the arm was not parked: {arm.reason}. "
-                "It is still holding: support it, then run `so101 release`"
-            )
+            raise So101Error(f"the arm was not parked: {reason}. {condition.text}")
         if arm.state is GuardState.FAULT:
-            raise So101Error(f"stopped with a fault: {arm.reason}")
-        self.log.info("Torque is off")
+            raise So101Error(f"stopped with a fault: {reason}. {condition.text}")
+        self.log.info(condition.text)
 
     def close(self) -> None:
         self.arm.close()

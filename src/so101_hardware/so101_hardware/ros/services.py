@@ -9,8 +9,12 @@ from so101_description.errors import So101Error
 from so101_description.ros.hardware_link import COLLISION, FAULT, PERMIT
 from so101_description.ros.inbox import Inbox
 from so101_description.ros.node import So101Node
+from so101_description.servo.profile import ProfileError
 from so101_hardware.arm import Arm
 from so101_hardware.guard import GuardState
+from so101_hardware.weighing import check_plausible, weigh
+
+WEIGHING_PERIOD = 0.01  # [s]
 
 
 class Services:
@@ -53,7 +57,7 @@ class Services:
         self._stale = None
         if arm.state is GuardState.OFF and finite and command.name and self._is_permitted:
             try:
-                self._slowly(arm.enable)
+                self._slowly(self._power_up)
             except (So101Error, OSError) as error:
                 arm.fault(str(error))
             return False  # it is old by now
@@ -67,6 +71,22 @@ class Services:
     def shut(self) -> None:
         """Take no more commands."""
         self._refusal = "the node is stopping"
+
+    def _power_up(self) -> None:
+        arm = self._arm
+        if not arm.holding_torque:
+            check_plausible(arm.profile)
+            arm.enable()
+
+            def wait() -> None:
+                arm.port.sleep_until(arm.port.now() + WEIGHING_PERIOD)
+                self.take_permit()
+
+            try:
+                weigh(arm, wait)
+            except ProfileError as error:
+                arm.fault(str(error))
+                raise
 
     def _declare_contact(self) -> None:
         node, guard = self._node, self._arm.guard
@@ -125,6 +145,6 @@ class Services:
             arm.hold("parking was called off")
         if not self._wanted:
             self._stale = self._latest
-        self._slowly(arm.enable)
+        self._slowly(self._power_up)
         self._wanted = True
         return "torque is on, and the arm stays where it is until a new target comes"
