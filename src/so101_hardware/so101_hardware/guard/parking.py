@@ -112,6 +112,8 @@ class Parking:
         """Tell a blocked joint well before it has fallen far behind."""
         brisk = np.abs(velocity) >= LEAST_PACE
         pace = reading.velocity / np.where(brisk, velocity, math.inf)
+        # Within the tolerance, what the arm meets is what it is to lie on.
+        brisk &= np.abs(self._home.pose - reading.position) > self._home.tolerance
         self._under_way = brisk & (self._under_way | (pace >= UNDER_WAY))
         slowed = self._under_way & straining & reading.fresh & (pace < BLOCKED_SHARE)
         self._kept_pace_at[~slowed] = reading.time
