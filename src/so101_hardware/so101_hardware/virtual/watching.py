@@ -20,13 +20,14 @@ def record_truth(arm: VirtualArm, file: TextIO, epoch: float = 0.0) -> None:
     writer.writerow(
         ["time", *(f"{name}.position" for name in JOINT_NAMES), "torque_on"]
         + [f"{point}_{axis}" for point in points for axis in "xyz"]
+        + ["virtual"]
     )
 
     def write_row() -> None:
         truth = arm.truth()
         cubes = [value for pose in truth.cubes.values() for value in pose[:3, 3]]
         row = [*truth.position, truth.torque_on.sum(), *truth.tool_position, *truth.tool_force]
-        writer.writerow([f"{epoch + truth.time:.4f}", *(f"{v:.7g}" for v in (*row, *cubes))])
+        writer.writerow([f"{epoch + truth.time:.4f}", *(f"{v:.7g}" for v in (*row, *cubes, 1))])
         arm.at(truth.time + TRUTH_PERIOD, write_row)
 
     write_row()
