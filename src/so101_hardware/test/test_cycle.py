@@ -10,6 +10,7 @@ from so101_hardware.cycle import Cycle
 from so101_hardware.feetech import registers
 from so101_hardware.feetech.bus import Bus, BusError
 from so101_hardware.feetech.protocol import Instruction, frame, parse
+from so101_hardware.feetech.response import misfits
 from so101_hardware.setup.calibration import default_calibration
 from so101_hardware.virtual import Faults, LockStepPort, VirtualArm
 
@@ -180,6 +181,16 @@ def test_a_speed_register_that_stays_0_is_replaced_by_the_differenced_position(w
         port.values = {registers.PRESENT_POSITION: ticks + step % 2}
         reading = cycle.read()
     assert not reading.velocity.any()
+
+
+@given(st.integers(0, 999), st.sampled_from([0.001, 0.01, 0.02, 0.5]), st.integers(60, 256))
+def test_loads_that_are_mere_noise_prove_no_ramp_on_or_off(seed, period, count):
+    random = np.random.default_rng(seed)
+    time = 100.0 * seed + period * np.arange(count)
+    goal = random.uniform(-3.0, 3.0, count) * (seed % 2)
+    speed, load = random.uniform(-2.0, 2.0, count), random.uniform(-0.6, 0.6, count)
+    off, on = misfits(np.column_stack([time, time - period, goal, 0.5 * goal, speed, load]))
+    assert 0.5 < off / on < 2.0
 
 
 def test_set_up_traffic_survives_a_bad_wire_and_names_a_servo_that_is_gone():

@@ -21,7 +21,8 @@ STEP, WINDOW = 0.001, 3.0  # [s] of a replay
 LEAD_IN = 0.2  # [s] in which a replay forgets that it began at rest
 # [s] A blend of the setpoints this long ago stands for any dead time and D term.
 DELAYS = np.array([0.0, 0.008, 0.016, 0.024, 0.036, 0.06])
-RIDGE = 1e-9 * np.eye(len(DELAYS) + 2)  # for a goal that never changes
+TERMS = 4 + len(DELAYS)
+RIDGE = 1e-8 * np.eye(TERMS)  # for a goal that never changes
 LEAST_SPEED = 0.5  # [rad/s] that a joint must have reached; below it no ramp matters
 LOADS = (0.03, 0.7)  # the duties that lie clear of the dead band and of saturation
 NOISE = 0.002  # of a load; half a tick of gap
@@ -73,13 +74,15 @@ def misfits(rows: Matrix) -> tuple[float, float]:
     usable = (LOADS[0] < np.abs(load)) & (np.abs(load) < LOADS[1]) & (time > start + LEAD_IN)
     if usable.sum() < LEAST_SAMPLES or np.abs(speed[usable]).max() < LEAST_SPEED:
         return NOISE, NOISE
-    time, position, speed, load = time[usable], position[usable], speed[usable], load[usable]
-    clock = np.arange(start, time[-1] + STEP, STEP)
+    clock = np.arange(start, time[-1] + 2 * STEP, STEP)
     setpoints = _replay(goal[np.searchsorted(goal_time, clock, side="right") - 1])
-    terms = np.empty((len(RAMPS), len(time), len(DELAYS) + 2))
-    terms[..., 0], terms[..., 1] = speed, np.sign(load)
-    terms[..., 2:] = setpoints[:, np.searchsorted(clock, time[:, None] - DELAYS)]
-    terms[..., 2:] -= position[:, None]
+    gaps = setpoints - np.interp(clock, time, position)
+    time, position, speed, load = time[usable], position[usable], speed[usable], load[usable]
+    steps = np.searchsorted(clock, time[:, None] - DELAYS)
+    terms = np.ones((len(RAMPS), len(time), TERMS))
+    terms[..., 1], terms[..., 2] = speed, np.sign(load)  # the start-up force and the dead band
+    terms[..., 3] = STEP * np.cumsum(gaps, axis=1)[:, steps[:, 0]]  # any I term
+    terms[..., 4:] = setpoints[:, steps] - position[:, None]
     across = terms.transpose(0, 2, 1)
     fit = np.linalg.solve(across @ terms + RIDGE, across @ load[:, None])
     misfit = np.std(load - (terms @ fit)[..., 0], axis=1) + NOISE
