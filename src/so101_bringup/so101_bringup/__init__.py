@@ -1,3 +1,3 @@
-"""The `so101` command, its control loop, reports and benchmarks."""
+"""What the launch files call, and the nodes that only they start."""
 
 import so101_description  # noqa: F401 (it keeps the released import paths alive)

@@ -6,9 +6,9 @@ from contextlib import closing
 
 from so101.session.loop import Run, Session
 from so101.tasks.laws import observing
+from so101_controllers.following import Following
 from so101_controllers.targets.sampled import SampledTarget
 from so101_controllers.targets.streams import Stream, StreamError
-from so101_controllers.following import Following
 from so101_description.robot import Vector
 from so101_estimation.estimator.estimate import Estimate
 

@@ -4,11 +4,11 @@ import numpy as np
 from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory
 
+from so101_controllers.following import Following
 from so101_controllers.ros.driving import DrivingNode
 from so101_controllers.ros.trajectories import to_waypoints
 from so101_controllers.targets.sampled import SampledTarget
 from so101_controllers.targets.streams import LONGEST_DELAY, Stream
-from so101_controllers.following import Following
 from so101_controllers.targets.waypoints import through, within_range
 from so101_description.robot import ARM, JOINT_COUNT, JOINT_NAMES, JointLimits
 from so101_description.ros import qos
