@@ -92,7 +92,7 @@ def main(count: int = 10_000, seed: int = 1) -> None:
     if importlib.util.find_spec("placo"):
         solvers |= {"placo": placo_solver(0), "placo with restarts": placo_solver(20)}
     else:
-        say("placo is not installed, so there is no comparison; docs/motion.md says how to add it")
+        say("placo is not installed, so there is no comparison; `pip install placo` adds it")
     print(json.dumps({name: score(solve, positions) for name, solve in solvers.items()}, indent=2))
 
 

@@ -6,9 +6,6 @@ Each arm is `so101 sim` in a process of its own. Errors are of its true angle, p
 the `started_at` that `track` reports. Run it on an otherwise idle computer.
 """
 
-import json
-import subprocess
-import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -32,11 +29,7 @@ def track(target: Path, seed: int, *options: str) -> dict[str, Any]:
     with TemporaryDirectory() as name:
         folder = Path(name)
         with Simulator(folder, "--arm", "random", "--seed", seed, *given) as sim:
-            command = [sys.executable, "-m", "so101", "track", str(target), "--yes"]
-            command += ["--json", "--port", sim.port, "--record", str(folder / "run.csv"), *options]
-            result = json.loads(subprocess.run(command, capture_output=True).stdout)
-            if "error" in result:
-                raise SystemExit(result["error"])
+            result = sim.track(target, "--record", folder / "run.csv", *options)
             sim.signal()
             sim.wait()
         log = read_log(folder / "run.csv")

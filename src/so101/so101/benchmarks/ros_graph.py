@@ -4,9 +4,6 @@ Each case gets a new `so101 sim` of the same arm, and follows the same path in r
 """
 
 import argparse
-import json
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
@@ -56,11 +53,7 @@ def tracked(path: SampledTarget, folder: Path) -> float:
     file, rows = folder / "path.csv", np.column_stack([path.time, path.position])
     np.savetxt(file, rows, delimiter=",", header=",".join(["time", *JOINT_NAMES]), comments="")
     with Simulator(folder, watched=False) as sim:
-        track = ["track", str(file), "--port", sim.port, "--yes", "--json"]
-        done = subprocess.run(
-            [sys.executable, "-m", "so101", *track], capture_output=True, check=True
-        )
-    return float(json.loads(done.stdout)["rms_mrad"])
+        return float(sim.track(file)["rms_mrad"])
 
 
 def through_ros(case: str, path: SampledTarget, folder: Path) -> Result:

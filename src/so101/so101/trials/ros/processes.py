@@ -10,7 +10,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -89,6 +89,14 @@ class Simulator(Process):
     @property
     def servos_with_torque(self) -> int:
         return int(self._last_row()[1 + JOINT_COUNT])
+
+    def track(self, *arguments: object) -> dict[str, Any]:
+        """The result of `so101 track` on this arm."""
+        words = ["track", "--port", self.port, "--yes", "--json", *map(str, arguments)]
+        done = subprocess.run([sys.executable, "-m", "so101", *words], capture_output=True)
+        if "error" in (result := json.loads(done.stdout)):
+            raise So101Error(result["error"])
+        return result
 
     def _last_row(self) -> Vector:
         whole_lines = self._truth.read_text(encoding="utf-8").rsplit("\n", 2)
