@@ -1,7 +1,9 @@
 """doctor, setup-motors, calibrate, monitor and release, on virtual arms behind `--port`."""
 
 import io
+import itertools
 import json
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +14,9 @@ from so101.session import opening as session
 from so101_description.robot import JOINT_NAMES, TICK, is_folded
 from so101_hardware.arm import Arm
 from so101_hardware.feetech import registers as reg
+from so101_hardware.feetech.bus import Bus, BusError
 from so101_hardware.setup.calibration import default_calibration, load_calibration
+from so101_hardware.setup.commissioning import commit_calibration
 from so101_hardware.virtual import Faults, JointHand, LockStepPort, VirtualArm
 
 
@@ -144,9 +148,9 @@ def test_calibrate_across_the_seam_finds_the_stops_and_keeps_the_old_file(on, tm
     true.homing_offset[:] = [2047, -2047, 1500, -1900, 900, 1400]  # all cross 4095/0 uncalibrated
     robot = in_a_hand(VirtualArm(true, calibrated=False, start="zero", faults=Faults(corrupt=0.02)))
     file = tmp_path / "arm.json"
-    file.write_text("old")
+    file.write_text(old := default_calibration().to_json())
     outcome = on(robot, "calibrate", "--calibration", file, "--yes")
-    assert outcome.code == 0 and (tmp_path / "arm.json.1.bak").read_text() == "old"
+    assert outcome.code == 0 and (tmp_path / "arm.json.1.bak").read_text() == old
     assert {tuple(joint) for joint in json.loads(file.read_text()).values()} == {
         ("id", "drive_mode", "homing_offset", "range_min", "range_max")
     }
@@ -174,6 +178,72 @@ def test_calibrate_neither_drops_a_held_arm_nor_replaces_a_file_from_the_virtual
     assert robot.truth().torque_on.all()
     file.write_text("mine")
     assert so101("calibrate", "--calibration", file).code != 0 and file.read_text() == "mine"
+
+
+def during_write(monkeypatch, number, action):
+    """Let `action` happen just before the bus's write of that number."""
+    write, count = Bus.write, itertools.count(1)
+
+    def counted(*arguments):
+        if next(count) == number:
+            action()
+        write(*arguments)
+
+    monkeypatch.setattr(Bus, "write", counted)
+
+
+def stored_offsets(robot):
+    robot.reboot(boot_time=0.0)
+    return [servo[reg.HOMING_OFFSET] for servo in robot.servos]
+
+
+def glitch():
+    raise BusError("servo 3 does not answer")
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_waits_until_a_calibration_is_stored(on, tmp_path, monkeypatch, number):
+    robot, file = VirtualArm(calibrated=False), tmp_path / "arm.json"
+    file.write_text(default_calibration().to_json())
+    during_write(monkeypatch, 16, lambda: signal.raise_signal(number))
+    outcome = on(robot, "calibrate", "--adopt", "--calibration", file, "--yes")
+    assert stored_offsets(robot) == default_calibration().homing_offset.tolist()
+    assert outcome.code != 0 and "The servos now hold" in outcome.out
+
+
+@pytest.mark.parametrize("write", [1, 16, 36])
+def test_a_bus_error_rolls_the_servos_and_the_file_back(tmp_path, monkeypatch, write):
+    robot, file = VirtualArm(calibrated=False), tmp_path / "arm.json"
+    before = stored_offsets(robot)
+    file.write_text("the old one")
+    during_write(monkeypatch, write, glitch)
+    with pytest.raises(BusError, match=r"does not answer.*as they were"):
+        commit_calibration(Bus(LockStepPort(robot)), default_calibration(), file)
+    assert stored_offsets(robot) == before
+    assert [kept.read_text() for kept in tmp_path.iterdir()] == ["the old one"]
+
+
+def test_a_servo_that_is_lost_half_way_leaves_a_file_to_adopt(on, tmp_path, monkeypatch):
+    robot, file = VirtualArm(calibrated=False), tmp_path / "arm.json"
+    during_write(monkeypatch, 16, lambda: robot.silence("elbow_flex"))
+    with pytest.raises(BusError, match="--adopt"):
+        commit_calibration(Bus(LockStepPort(robot)), default_calibration(), file)
+    robot.silence("elbow_flex", False)
+    assert on(robot, "calibrate", "--adopt", "--calibration", file, "--yes").code == 0
+    assert stored_offsets(robot) == default_calibration().homing_offset.tolist()
+
+
+@pytest.mark.parametrize("upset", [glitch, lambda: signal.raise_signal(signal.SIGINT)])
+@pytest.mark.parametrize("write", [2, 3])
+def test_setup_motors_finishes_a_servo_that_it_has_begun(on, monkeypatch, upset, write):
+    robot = alone("elbow_flex")
+    servo = robot.servo("elbow_flex")
+    servo.store({reg.ID: 9, reg.BAUD_RATE: 1})
+    during_write(monkeypatch, write, upset)
+    assert "is now id 3" in on(robot, "setup-motors", "--joint", "elbow_flex", "--yes").err
+    assert servo[reg.LOCK] == 1
+    servo.power_up()
+    assert (servo[reg.ID], servo[reg.BAUD_RATE]) == (3, 0)
 
 
 def test_calibrate_adopts_a_file_for_good_but_only_after_a_yes(on, tmp_path):

@@ -2,6 +2,7 @@
 
 import io
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -28,7 +29,7 @@ def example(tmp_path_factory):
     with pytest.raises(SystemExit, match="0"):
         main(["camera", "example", str(folder), "--poses", "8"])
     save_intrinsics(folder / "lens.yaml", WEBCAM)
-    save_profile(folder / "arm.yaml", stock_profile())
+    save_profile(folder / "arm.yaml", replace(stock_profile(), virtual=True))
     return folder
 
 
@@ -56,6 +57,8 @@ def test_from_images_to_a_point_on_the_table(so101, folder):
     locate = ("camera", "locate", *pixel, "--profile", "arm.yaml")
     found = so101(*locate, "--joints", *q[:5], "--json").json
     np.testing.assert_allclose(found["point"], point, atol=0.001)
+    in_degrees = [f"{angle}deg" for angle in np.degrees(q[:5])]
+    assert so101(*locate, "--joints", *in_degrees).out == so101(*locate, "--joints", *q[:5]).out
     assert "add --joints" in so101(*locate).err
 
     write_touches(folder / "touches.csv", np.full(6, 0.03))
@@ -85,6 +88,11 @@ def test_a_failed_hand_eye_names_the_cause_and_leaves_the_profile(so101, folder,
     outcome = so101(*HAND_EYE.split())
     assert outcome.code == 1 and message in outcome.err
     assert (folder / "arm.yaml").read_bytes() == before and not list(folder.glob("*.bak"))
+
+
+def test_rendered_images_never_enter_a_real_profile(so101, folder):
+    save_profile("arm.yaml", stock_profile())
+    assert "real arm's" in so101(*HAND_EYE.split()).err
 
 
 def test_zeros_are_saved_and_a_failure_leaves_them(so101, tmp_path):

@@ -44,13 +44,16 @@ def test_identify_copes_with_backlash_and_a_flexible_mount():
 
 def test_identify_keeps_what_else_the_replaced_profile_knew(so101, tmp_path):
     out = tmp_path / "arm.yaml"
-    earlier = replace(stock_profile(), zero_source=("none", "geometry", *["none"] * 4))
-    save_profile(out, earlier.with_section("cameras", {"wrist": 1}))
+    earlier = replace(
+        stock_profile(), zero_source=("none", "geometry", *["none"] * 4), virtual=True
+    )
+    save_profile(out, earlier.with_section("notes", {"wrist": 1}))
     result = so101("identify", "--out", out, "--seconds", 30, "--json").json
     assert result["validation_rms_mrad"] < 1.0 < 30.0 < result["goal_rms_mrad"]
     assert read_log(result["log"]).duration == pytest.approx(result["seconds"], abs=1e-3)
     kept = load_profile(out)
-    assert (kept.source, kept.zero_source[1], kept.sections["cameras"]) == (
+    assert kept.virtual and result["virtual"] and read_log(result["log"]).virtual
+    assert (kept.source, kept.zero_source[1], kept.sections["notes"]) == (
         "fitted",
         "geometry",
         {"wrist": 1},
@@ -117,6 +120,12 @@ def test_a_refused_log_gives_no_profile_and_no_input_is_overwritten(so101, direc
         assert "overwrite" in so101(command, direct_log, "--out", direct_log).err
 
 
+def test_a_friction_that_rounds_below_zero_still_gives_a_profile(so101, shared, tmp_path):
+    log = shared / "inputs" / "fit_rounds_below_zero.csv"
+    assert so101("fit", log, "--out", tmp_path / "arm.yaml").code == 0
+    assert load_profile(tmp_path / "arm.yaml").joints.friction.min() >= 0.0
+
+
 def test_a_real_arm_is_predicted_from_its_goals(so101, shared, tmp_path):
     """A part of the real logs, for time; benchmarks/real_logs.py uses all of them."""
     logs, out = shared / "logs" / "sage", tmp_path / "real.yaml"
@@ -162,7 +171,7 @@ def test_probe_shows_that_the_integrator_removes_the_sag(so101, tmp_path):
     [
         (["elbow"], "no joint"),
         (["gripper", "--p", 200], "P from"),
-        (["gripper", "--step", 5], "--step"),
+        (["gripper", "--step", "90deg"], "step"),
     ],
 )
 def test_probe_refuses_before_it_connects(so101, arguments, message):

@@ -76,10 +76,10 @@ def test_sim_plays_a_leader(so101, tmp_path):
 )
 def test_sim_refuses_bad_options_and_loses_no_file(so101, tmp_path, monkeypatch, arguments, cause):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "kept.csv").write_text("kept")
+    (tmp_path / "kept.csv").write_text(kept := "time,tool_x,torque_on\n")
     outcome = so101("sim", "--duration", 0.1, "--truth", "kept.csv", *arguments)
     assert outcome.code == 1 and cause in outcome.err and outcome.out == ""
-    assert (tmp_path / "kept.csv").read_text() == "kept"
+    assert (tmp_path / "kept.csv").read_text() == kept
 
 
 def test_export_writes_the_profiles_servos(so101, tmp_path):

@@ -5,13 +5,13 @@ from typing import Any
 
 from so101_description.errors import So101Error
 
+EXTRAS = {"planning": "ompl ruckig", "camera": "opencv-python-headless"}  # their libraries
+
 
 def import_extra(module: str, extra: str) -> Any:
-    """Import `module`, or say which of the package's extras brings it."""
+    """Import `module`, or name the libraries of the extra that brings it."""
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise So101Error(
-            f"this needs the '{extra}' extra ({error}); "
-            f"install it with: pip install 'so101-stack[{extra}]'"
-        ) from error
+        remedy = f"pip install {EXTRAS[extra]}"
+        raise So101Error(f"this needs the '{extra}' extra ({error}); run: {remedy}") from error

@@ -6,7 +6,7 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from enum import Enum
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,6 @@ LEAST_ROOM = 1_000_000  # [byte] holds any profile or page, or half a minute of 
 HEAD_BYTES = 32_768  # of a file, by which its kind is told
 _KEY = r"""^[\s{"']*(%s)["']?\s*:"""  # in YAML or JSON
 _JOINT = "(shoulder|elbow|wrist|gripper)"
-_VIRTUAL = r'^virtual: *true\b|\A.*[,;\t]"?virtual\b'
 
 
 class FileKind(Enum):
@@ -31,6 +30,7 @@ class FileKind(Enum):
     MODEL = "a MuJoCo model", r"<mujoco\b"
     CALIBRATION = "a calibration", r'"homing_offset"'
     RESULTS = "a benchmark's results", r'\A\{\s*"simulated"'
+    TRUTH = "a simulator's true state", r"\Atime,.*,torque_on"
     PROFILE = "a profile", _KEY % "format|joints"
     LENS = "a lens calibration", _KEY % "camera_matrix"
     SCENE = "a scene", _KEY % "table|obstacles|held"
@@ -46,12 +46,6 @@ def kind_of(path: Path) -> FileKind | None:
     """The kind of an existing file, whatever its name, even if it is damaged further down."""
     head = _head(path)
     return next((kind for kind in FileKind if re.search(kind.value[1], head, re.I | re.M)), None)
-
-
-def is_real(path: Path) -> bool:
-    """Whether there is a file that is not marked as the virtual arm's, by a key or a column."""
-    head = _head(path) if path.is_file() else ""
-    return bool(head) and not re.search(_VIRTUAL, head, re.M)
 
 
 def _head(path: Path) -> str:
@@ -143,6 +137,12 @@ def keep_copy(path: Path) -> Path | None:
     return backup
 
 
+def keep_if_real(path: Path) -> None:
+    """Before the virtual arm's CSV takes its place: copy one that has no `virtual` column."""
+    if path.exists() and not re.match(r'.*[,;\t]"?virtual\b|\Z', _head(path)):
+        keep_copy(path)
+
+
 class _UniqueKeyLoader(yaml.SafeLoader):
     """PyYAML lets the last of two equal keys win, which would hide an edit."""
 
@@ -160,3 +160,20 @@ def read_yaml(path: Path, max_bytes: int) -> Any:
     if path.stat().st_size > max_bytes:
         raise yaml.YAMLError(f"it is over {max_bytes // 1000} kB")
     return yaml.load(path.read_bytes(), _UniqueKeyLoader)
+
+
+def typed_entries(path: Path, max_bytes: int) -> dict[Any, tuple[Any, str]]:
+    """By top-level key of a YAML file: its value, and its lines with the comments above them.
+
+    Entries that cannot stand alone, such as those with an anchor, are left out.
+    """
+    if not path.is_file() or path.stat().st_size > max_bytes:
+        return {}
+    text = path.read_text(encoding="utf-8-sig", errors="replace").rstrip("\n") + "\n"
+    entries: dict[Any, tuple[Any, str]] = {}
+    for lines in re.findall(r"^(?:#.*\n)*[^\s#-].*\n(?:(?:#.*\n)*(?:[ \t-].*)?\n)*", text, re.M):
+        with suppress(yaml.YAMLError):
+            entry = None if re.search(r"&\w|^---", lines, re.M) else yaml.safe_load(lines)
+            if isinstance(entry, dict) and len(entry) == 1:
+                entries |= {key: (value, lines) for key, value in entry.items()}
+    return entries

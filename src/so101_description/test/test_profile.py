@@ -23,7 +23,7 @@ FITTED = replace(
     zero_source=("none", "geometry", "gravity", "none", "none", "none"),
     uncertainty={"stiffness": np.array([np.nan, 0.2, 0.3, 0.4, 0.5, 0.6])},
     not_excited={"torque_limit": np.array([True, False] * 3)},
-    sections={"cameras": {"wrist": {"size": [640, 480]}}},
+    sections={"notes": {"wrist": {"size": [640, 480]}}},
 )
 
 

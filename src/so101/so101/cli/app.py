@@ -5,12 +5,14 @@ import json
 import os
 import sys
 from collections.abc import Container
+from contextlib import nullcontext
 from typing import Annotated, Any
 
 import typer
 import typer.core
 
 from so101.cli.signatures import expanded
+from so101.cli.startup import loading
 from so101_description.errors import So101Error
 from so101_description.version import __version__
 
@@ -87,13 +89,15 @@ def build_app(loaded: Container[str] | None = None) -> typer.Typer:
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command and exit. A failure ends in one message and a non-zero status."""
-    arguments = sys.argv[1:] if arguments is None else arguments
+    is_program, arguments = arguments is None, sys.argv[1:] if arguments is None else arguments
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # threads only slow 6 x 6 algebra down
     # A shell that asks for completions passes the words in one of these variables.
     typed = os.environ.get("COMP_WORDS") or os.environ.get("_TYPER_COMPLETE_ARGS", "")
     words = [word for word in typed.split()[1:] or arguments if not word.startswith("-")]
     try:
-        build_app(words[:1])(arguments, prog_name="so101")
+        with loading(next(iter(words), None)) if is_program else nullcontext():
+            app = build_app(words[:1])
+        app(arguments, prog_name="so101")
     except (So101Error, OSError) as error:
         from so101.session.output import emit, say
 

@@ -1,6 +1,6 @@
 """What every command that moves the arm shares: its options, its session, and its result."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -9,14 +9,16 @@ from typing import TYPE_CHECKING, Any
 
 from so101.cli import options
 from so101.cli.destinations import number
+from so101.cli.results import deliver
 from so101.session.loop import Session
 from so101.session.opening import open_session
-from so101.session.output import emit, say
+from so101.session.output import say
 from so101.session.saving import SavingError, recording
 from so101_description.clearance.scene import Scene
 from so101_description.clearance.scene_file import load_scene
 from so101_description.errors import So101Error
 from so101_description.files import FileKind, check_output
+from so101_description.servo.profile import ServoSettings
 from so101_hardware.setup.calibration import calibration_path
 
 if TYPE_CHECKING:  # MuJoCo is slow to import
@@ -68,7 +70,10 @@ class Connection:
         return load_scene(self.scene) if self.scene else None
 
     def open(
-        self, control: Control | None = None, world: "World | None" = None
+        self,
+        control: Control | None = None,
+        world: "World | None" = None,
+        settings: ServoSettings | None = None,
     ) -> AbstractContextManager[Session]:
         control = control or Control()
         return open_session(
@@ -79,6 +84,7 @@ class Connection:
             control.rate,
             ask=not self.yes,
             gains=control.gains,
+            settings=settings,
             scene=self.surroundings,
             world=world,
         )
@@ -108,8 +114,14 @@ class Connection:
             self._unsaved = error
             say(f"warning: {error}")  # in case parking fails too
 
-    def show(self, result: Mapping[str, Any], text: str) -> None:
-        if self._unsaved is None or not self.as_json:
-            emit(result, text, self.as_json, self.virtual)
-        if self._unsaved is not None:
-            raise SavingError(str(self._unsaved), result)
+    def show(
+        self, result: Mapping[str, Any], text: str, save: Callable[[], object] = lambda: None
+    ) -> None:
+        """`deliver` the result of a session, and fail if its log could not be written."""
+
+        def save_all() -> None:
+            save()
+            if self._unsaved is not None:
+                raise self._unsaved
+
+        deliver(save_all, result, text, self.as_json, self.virtual)

@@ -1,5 +1,7 @@
 """For commands that add a measurement to a profile."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -7,9 +9,8 @@ import typer
 
 from so101.session.output import say
 from so101_description.errors import So101Error
-from so101_description.files import check_writable
 from so101_description.servo.profile import Profile, stock_profile
-from so101_description.servo.profile_file import load_profile, save_profile
+from so101_description.servo.profile_file import check_profile_output, load_profile, save_profile
 
 EditedProfileOption = Annotated[
     Path, typer.Option("--profile", help="The profile to update; the old file is kept as .bak.")
@@ -20,13 +21,14 @@ NewProfileVoltageOption = Annotated[
         "--voltage",
         min=4.0,
         max=15.0,
-        help="Supply [V], if the profile is new: it starts as stock.",
+        help="The supply in volts, if the profile is new: it starts as stock.",
     ),
 ]
 
 
-def profile_to_edit(path: Path, voltage: float | None) -> Profile:
-    check_writable(path)
+def profile_to_edit(path: Path, voltage: float | None, virtual: bool = False) -> Profile:
+    """The profile that a measurement is added to. A `virtual` one never enters a real profile."""
+    check_profile_output(path, virtual)
     if path.exists():
         return load_profile(path)
     if voltage is None:
@@ -34,10 +36,10 @@ def profile_to_edit(path: Path, voltage: float | None) -> Profile:
             f"there is no profile {path}; make one with `so101 identify`, "
             "or add --voltage with the arm's supply to start from stock values"
         )
-    return stock_profile(voltage)
+    return replace(stock_profile(voltage), virtual=virtual)
 
 
-def save_edited(path: Path, profile: Profile, warnings: list[str]) -> None:
+def save_edited(path: Path, profile: Profile, warnings: Iterable[str] = ()) -> None:
     backup = save_profile(path, profile)
     for warning in warnings:
         say(f"warning: {warning}")

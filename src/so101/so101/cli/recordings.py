@@ -6,8 +6,6 @@ from typing import Annotated
 
 import typer
 
-from so101_description.errors import So101Error
-from so101_description.files import check_writable
 from so101_description.robot import JointLimits
 from so101_description.servo.profile import Profile, stock_profile
 from so101_description.servo.profile_file import load_profile
@@ -33,7 +31,7 @@ AccelerationOption = Annotated[
     ),
 ]
 PayloadOption = Annotated[
-    float | None, typer.Option("--payload", help="Known mass at the tool [kg]. Absent: fitted.")
+    float | None, typer.Option("--payload", help="The mass at the tool, in kg. Absent: fitted.")
 ]
 
 
@@ -68,10 +66,3 @@ def read_all(
 
 def profile_or_stock(path: Path | None, log: Log) -> Profile:
     return stock_profile(log.voltage or 7.4) if path is None else load_profile(path)
-
-
-def check_output(out: Path, inputs: Iterable[Path | None]) -> None:
-    """Refuse, before any work, an output that cannot be written or would replace an input."""
-    check_writable(out)
-    if any(path is not None and path.resolve() == out.resolve() for path in inputs):
-        raise So101Error(f"the output would overwrite {out}, which is also read; give another file")

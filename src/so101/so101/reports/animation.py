@@ -72,5 +72,13 @@ def to_gif(frames: Sequence[Image.Image]) -> bytes:
     first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
     gif = io.BytesIO()
     duration_ms = round(1000 * FRAME_PERIOD)
-    first.save(gif, "GIF", save_all=True, append_images=rest, duration=duration_ms, loop=0)
+    first.save(
+        gif,
+        "GIF",
+        save_all=True,
+        append_images=rest,
+        duration=duration_ms,
+        loop=0,
+        comment="virtual arm",
+    )
     return gif.getvalue()

@@ -27,6 +27,7 @@ def bench_report(result: Mapping[str, Any]) -> Report:
         "Controller benchmark",
         f"Simulated arms, scored on their true angles. Profile: {result['profile']}. "
         f"Seed {result['seed']}; {len(rows)} runs; {result['machine']}.",
+        virtual=True,
     )
     for row in rows:
         if "stopped" in row:

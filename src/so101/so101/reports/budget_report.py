@@ -19,6 +19,7 @@ def budget_report(log: Log, budget: Budget, source: str, warnings: list[str]) ->
     report = Report(
         f"Error budget of {log.name}",
         f"{log.duration:.1f} s. The error is the {wanted} less the position. Model: {source}.",
+        virtual=log.virtual,
     )
     report.headlines(
         {

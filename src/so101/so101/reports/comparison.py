@@ -28,6 +28,7 @@ def comparison_report(runs: Pair, on_progress: Callable[[float], None]) -> Repor
         f"goal, as LeRobot does. “{ours.controller}” computes its goals from the stock profile, "
         "which is not this arm's. Every figure here is simulated: expect a smaller gain on a real "
         "arm, which has play and flex.",
+        virtual=True,
     )
     report.headlines(
         {

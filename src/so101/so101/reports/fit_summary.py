@@ -1,15 +1,11 @@
-"""What `so101 fit` and `so101 identify` print, and how they treat the profile that they replace."""
+"""What `so101 fit` and `so101 identify` print."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from so101.session.output import say
-from so101_description.files import check_writable
 from so101_description.robot import JOINT_NAMES
-from so101_description.servo.profile import PARAMETER_NAMES, Profile, ProfileError
-from so101_description.servo.profile_file import load_profile, save_profile
+from so101_description.servo.profile import PARAMETER_NAMES, Profile
 from so101_estimation.identification.fit import Fit
 
 SHOWN = {  # parameter: label, factor from SI, decimals
@@ -25,24 +21,6 @@ SHOWN = {  # parameter: label, factor from SI, decimals
     "torque_limit": ("torque limit [N m]", 1.0, 1),
     "kick": ("kick [ms]", 1e3, 0),
 }
-
-
-def earlier_profile(profile: Path | None, out: Path) -> Profile | None:
-    """The profile whose zeros and sections carry over: `--profile`, else the one being replaced."""
-    check_writable(out)
-    if profile is not None:
-        return load_profile(profile)
-    if not out.exists():
-        return None
-    try:
-        return load_profile(out)
-    except ProfileError:
-        return None  # some other file; `save_profile` keeps a copy of it
-
-
-def save_fit(out: Path, fit: Fit) -> None:
-    backup = save_profile(out, fit.profile)
-    say(f"Wrote {out}" + (f"; the file that it replaces is now {backup.name}" if backup else ""))
 
 
 def fit_result(fit: Fit) -> dict[str, Any]:

@@ -32,16 +32,19 @@ th { border-bottom: 2px solid #9aa5b1; vertical-align: bottom; }
 th:first-child, td:first-child { text-align: left; padding-left: 0; }
 pre { background: #f5f7fa; border-radius: 8px; padding: .7rem 1rem; overflow-x: auto; }
 """
+VIRTUAL = "These results come from the virtual arm, a simulation. No real arm was measured."
 
 
 class Report:
     """A page built from top to bottom. Every string that it is given stays text."""
 
-    def __init__(self, title: str, lead: str = "") -> None:
-        self._title = title
+    def __init__(self, title: str, lead: str = "", virtual: bool = False) -> None:
+        self._title = title + " (virtual arm)" * virtual
         self._parts = [_tag("h1", title)]
         if lead:
             self._parts.append(_tag("p", lead, "lead"))
+        if virtual:
+            self.warning(VIRTUAL)
 
     def section(self, title: str, text: str = "") -> None:
         self._parts.append(_tag("h2", title))

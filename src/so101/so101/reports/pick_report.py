@@ -48,6 +48,7 @@ def pick_report(trials: Sequence[PickTrial], headlines: dict[str, str]) -> Repor
         "A calibrated camera finds a cube. The arm, with the stock profile and calibrated zeros, "
         "plans around an obstacle, grips the cube and sets it down. Only friction holds the cube. "
         "Everything here is simulated.",
+        virtual=True,
     )
     report.headlines(headlines)
     if first.image is not None and len(first.moments) > 1:

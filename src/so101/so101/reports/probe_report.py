@@ -49,8 +49,10 @@ def table_of(probes: Sequence[Probe]) -> list[list[str]]:
     return [["", *map(_name, probes)], *rows]
 
 
-def probe_report(joint: int, step: float, probes: Sequence[Probe], where: str) -> Report:
-    report = Report(f"Probe of {JOINT_NAMES[joint]}", f"Steps of {step:g} rad {where}, ramp off.")
+def probe_report(joint: int, step: float, probes: Sequence[Probe], port: str | None) -> Report:
+    where = f"through {port}" if port else "on the virtual arm"
+    lead = f"Steps of {step:g} rad {where}, ramp off."
+    report = Report(f"Probe of {JOINT_NAMES[joint]}", lead, virtual=not port)
     header, *rows = table_of(probes)
     report.table(header, rows)
     report.text(

@@ -49,26 +49,21 @@ def recording(session: Session, path: str | Path | None, seconds: float = 0.0) -
             say(f"Wrote {path}")
 
     stream = LogStream(Path(path), session.pacer.period, lambda text: say(f"warning: {text}"))
-    with _finally(finish):
+    with saving_if_stopped(finish):
         session.new_recorder = new_recorder
         yield
+    finish()
 
 
 @contextmanager
-def saving_afterwards(save: Callable[[], None]) -> Iterator[None]:
-    """Save at the end of the block, also after a stop, and whatever Ctrl-C says."""
-    with _finally(undisturbed()(save)):
-        yield
-
-
-@contextmanager
-def _finally(save: Callable[[], None]) -> Iterator[None]:
-    """Like `finally`, but an error in saving is told after an earlier error, not in its place."""
+def saving_if_stopped(save: Callable[[], None]) -> Iterator[None]:
+    """Save if the block fails. An error in saving is told after that failure, not in its place."""
     try:
         yield
     except BaseException as first:
         try:
-            save()
+            with undisturbed():
+                save()
         except (So101Error, OSError) as second:
             if isinstance(first, So101Error):
                 first.args = (f"{first}. Also, {second}",)
@@ -77,7 +72,6 @@ def _finally(save: Callable[[], None]) -> Iterator[None]:
         except KeyboardInterrupt:
             pass  # the work is ending already
         raise
-    save()
 
 
 @contextmanager

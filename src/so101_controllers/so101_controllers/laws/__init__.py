@@ -1,10 +1,12 @@
 """Control laws. Each is one file here and one line in `LAWS`."""
 
 import importlib
+from dataclasses import fields
 
 from so101_controllers.laws.base import Law
 from so101_description.errors import So101Error
-from so101_description.servo.profile import Profile, ProfileError
+from so101_description.servo.profile import Profile
+from so101_description.servo.profile_sections import gains_in
 
 GAINS_SECTION = "gains"  # of a profile: by law, the gains that replace its defaults
 
@@ -37,10 +39,5 @@ def law_class(name: str) -> type[Law]:
 
 def tuned_gains(profile: Profile, name: str) -> dict[str, float]:
     """The gains that a profile holds for the law `name`."""
-    try:
-        entries = profile.sections.get(GAINS_SECTION, {}).get(name, {})
-        return {gain: float(value) for gain, value in entries.items()}
-    except (AttributeError, TypeError, ValueError):
-        raise ProfileError(
-            f"the profile's `{GAINS_SECTION}` section is damaged; delete it, or run `so101 tune`"
-        ) from None
+    gains = [entry.name for entry in fields(law_class(name).gains)]
+    return gains_in(profile.sections, LAWS, name, gains)

@@ -1,8 +1,9 @@
-"""Scenes as YAML (or JSON) files. docs/motion.md shows one."""
+"""Scenes as YAML (or JSON) files."""
 
 import difflib
+import logging
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +17,14 @@ MAX_BYTES = 200_000
 MAX_OBSTACLES = 200
 MAX_LENGTH = 3.0  # [m] six times the arm's reach; anything more was meant as mm or cm
 MAX_HELD_LENGTH = 0.5  # [m]
+REACH = 0.7  # [m] from the base, beyond which no part of the arm gets
+LOWEST_TABLE = -0.3  # [m] the fingertips reach no further below the base
 
 _DIMENSIONS = {"box": ("size",), "sphere": ("radius",), "cylinder": ("radius", "height")}
+_TOP_KEYS = ("table", "obstacles", "held")
+_SHAPE_KEYS = ("name", "shape", "position", "rpy", "rpy_deg", "size", "radius", "height")
+
+logger = logging.getLogger(__name__)
 
 
 class SceneError(So101Error):
@@ -34,16 +41,30 @@ def load_scene(path: Path | str) -> Scene:
     if not path.is_file():
         raise SceneError(f"there is no scene file {path}; check the path")
     try:
-        return _scene(read_yaml(path, MAX_BYTES))
+        scene = _scene(read_yaml(path, MAX_BYTES))
     except (yaml.YAMLError, SceneError) as error:
         cause = " ".join(str(error).split())
-        raise SceneError(f"cannot use the scene {path}: {cause}; see docs/motion.md") from None
+        raise SceneError(f"cannot use the scene {path}: {cause}") from None
+    for doubt in _doubts(scene):
+        logger.warning("%s: %s.", path, doubt)
+    return scene
+
+
+def _doubts(scene: Scene) -> Iterator[str]:
+    """What is possible, but guards nothing, as when small centimetres were read as metres."""
+    if scene.table_height is not None and scene.table_height < LOWEST_TABLE:
+        yield f"the table, at {scene.table_height:g} m, is out of reach; lengths are in metres"
+    for shape in scene.obstacles:
+        if math.hypot(*shape.position) - math.hypot(*shape.size) / 2 > REACH:
+            yield f"{shape.name} is out of the arm's reach; lengths are in metres"
+        if any(abs(angle) >= 2 and angle.is_integer() for angle in shape.rpy):
+            yield f"the `rpy` of {shape.name} is in radians; for degrees, write `rpy_deg`"
 
 
 def _scene(document: Any) -> Scene:
     fields = _mapping(document, "it")
-    _check_keys(fields, ("table", "obstacles", "held"), "it")
-    entries = fields.get("obstacles") or []
+    _check_keys(fields, _TOP_KEYS, "it")
+    entries = [] if fields.get("obstacles") is None else fields["obstacles"]
     if not isinstance(entries, list):
         raise SceneError("`obstacles` must be a list, each entry starting with a dash")
     if len(entries) > MAX_OBSTACLES:
@@ -116,6 +137,9 @@ def _mapping(value: Any, what: str) -> dict[str, Any]:
 def _check_keys(fields: dict[str, Any], known: Collection[str], what: str) -> None:
     for key in fields:
         if key not in known:
+            if key in (_SHAPE_KEYS if known is _TOP_KEYS else _TOP_KEYS):
+                place = "under its shape" if known is _TOP_KEYS else "at the start of its line"
+                raise SceneError(f"{what} has `{key}` at the wrong indentation; it belongs {place}")
             options = difflib.get_close_matches(key, known, n=1) or known
             raise SceneError(f"{what} has the unknown key `{key}`; use {', '.join(options)}")
 

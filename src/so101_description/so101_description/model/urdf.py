@@ -1,12 +1,13 @@
 """The arm's URDF, expanded from the xacro that is the only source of the model."""
 
+import hashlib
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from xml.etree import ElementTree
 
-import xacro
-
 from so101_description.errors import So101Error
+from so101_description.files import replacing
 from so101_description.robot import SO101, RobotSpec
 
 
@@ -31,5 +32,22 @@ def robot_urdf(meshes: Path | None = None, prefix: str = "", spec: RobotSpec = S
 
 @cache
 def _expand(source: Path, meshes: str, prefix: str) -> str:
+    """Expanding takes 0.3 s, so our own plain URDF is kept beside the bytecode, under its hash."""
+    if source != SO101.xacro or meshes or prefix:
+        return _run_xacro(source, meshes, prefix)
+    files = sorted(file for file in source.parent.iterdir() if file.is_file())
+    digest = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]
+    kept = Path(__file__).with_name("__pycache__") / f"{digest}.urdf"
+    if kept.is_file():
+        return kept.read_text(encoding="utf-8")
+    urdf = _run_xacro(source, meshes, prefix)
+    with suppress(So101Error), replacing(kept) as draft:  # an installation may be read-only
+        draft.write_text(urdf, encoding="utf-8")
+    return urdf
+
+
+def _run_xacro(source: Path, meshes: str, prefix: str) -> str:
+    import xacro
+
     document = xacro.process_file(str(source), mappings={"meshes": meshes, "prefix": prefix})
     return str(document.documentElement.toprettyxml(indent="  "))

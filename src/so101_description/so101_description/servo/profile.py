@@ -86,6 +86,7 @@ class Profile:
     voltage_known: bool = True  # False if fitted from logs that do not record the supply
     # Further top-level sections of the file, as plain YAML data, each owned by its feature.
     sections: Mapping[str, Any] = field(default_factory=dict)
+    virtual: bool = False  # it was measured on the simulated arm
 
     def sigma(self, name: str) -> Vector:
         """One standard deviation of a joint parameter: as measured, else as arms differ."""

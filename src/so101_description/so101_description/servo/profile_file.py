@@ -1,15 +1,23 @@
 """Profiles as YAML files."""
 
+import logging
 import math
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import yaml
 
-from so101_description.files import keep_copy, read_yaml, replacing
+from so101_description.files import (
+    FileKind,
+    check_output,
+    keep_copy,
+    read_yaml,
+    replacing,
+    typed_entries,
+)
 from so101_description.robot import JOINT_NAMES, Vector
 from so101_description.servo.profile import (
     PARAMETER_NAMES,
@@ -19,6 +27,7 @@ from so101_description.servo.profile import (
     ProfileError,
     ServoSettings,
 )
+from so101_description.servo.profile_sections import JOINT_KEYS, check_keys, check_sections
 
 FORMAT = 1
 MAX_BYTES = 2_000_000
@@ -40,10 +49,23 @@ RANGES = {
     "voltage": (3.0, 16.0, "V"),
     "payload": (0.0, 2.0, "kg"),
 }
-_CORE_KEYS = ("format", "source", "settings", "voltage", "voltage_known", "payload", "joints")
-_JOINT_KEYS = (*PARAMETER_NAMES, "zero_correction", "zero_source", "uncertainty", "not_excited")
+# What loads, but with a warning, because few arms have more. Chosen.
+LIKELY_PAYLOAD = 0.5  # [kg]
+LIKELY_ZERO_CORRECTION = 0.35  # [rad]
+_CORE_KEYS = (
+    "format",
+    "virtual",
+    "source",
+    "settings",
+    "voltage",
+    "voltage_known",
+    "payload",
+    "joints",
+)
 _DEFAULTS = {"kick": 0.0}
 _MEASURED = (*PARAMETER_NAMES, "zero_correction")
+
+logger = logging.getLogger(__name__)
 
 
 def load_profile(path: Path | str) -> Profile:
@@ -56,23 +78,86 @@ def load_profile(path: Path | str) -> Profile:
     if not path.is_file():
         raise ProfileError(f"there is no profile {path}; `so101 identify --out FILE` makes one")
     try:
-        return from_document(read_yaml(path, MAX_BYTES))
+        profile = from_document(read_yaml(path, MAX_BYTES))
     except (yaml.YAMLError, ProfileError) as error:
         cause = " ".join(str(error).split())
         raise ProfileError(
             f"cannot use the profile {path}: {cause}; correct it, or run `so101 identify` again"
         ) from None
+    if profile.payload > LIKELY_PAYLOAD:
+        logger.warning("%s: a payload of %g kg is more than this arm lifts.", path, profile.payload)
+    for name, zero in zip(JOINT_NAMES, profile.zero_correction, strict=True):
+        if abs(zero) > LIKELY_ZERO_CORRECTION:
+            message = "%s: %s.zero_correction is in radians, and %g is an unlikely %.0f°."
+            logger.warning(message, path, name, zero, math.degrees(zero))
+    return profile
 
 
 def save_profile(path: Path | str, profile: Profile) -> Path | None:
-    """Write a profile atomically. A file that it replaces is kept, at the path returned."""
-    path = Path(path)
-    text = yaml.safe_dump(to_document(profile), sort_keys=False, allow_unicode=True)
+    """Write a profile atomically. A file that it replaces is kept, at the path returned.
+
+    Raises:
+        ProfileError: a value is impossible, or the profile is virtual and the file is not.
+    """
+    path, document = Path(path), to_document(profile)
+    _keep_real(path, profile.virtual)
+    text = _text_of(document, path)
     from_document(yaml.safe_load(text))  # never write what could not be read back
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8")
         backup = keep_copy(path)
     return backup
+
+
+def check_profile_output(
+    path: Path | str, virtual: bool, inputs: Iterable[Path | None] = ()
+) -> None:
+    """Before the work: refuse a place where a profile, `virtual` or not, may not be saved."""
+    check_output(path, FileKind.PROFILE, inputs)
+    _keep_real(Path(path), virtual)
+
+
+def earlier_profile(profile: Path | None, out: Path, virtual: bool) -> Profile | None:
+    """What carries over into a new fit for `out`: `profile`, and the sections that `out` has.
+
+    Call it before the work, since it refuses an `out` that may not be replaced.
+    """
+    check_profile_output(out, virtual)
+    replaced = load_profile(out) if out.exists() and out.stat().st_size else None
+    base = load_profile(profile) if profile else replaced
+    if base is None or replaced is None:
+        return base
+    return replace(base, sections={**replaced.sections, **base.sections})
+
+
+def _keep_real(path: Path, virtual: bool) -> None:
+    if not (virtual and path.exists() and path.stat().st_size):
+        return
+    if typed_entries(path, MAX_BYTES).get("virtual", (False, ""))[0] is not True:
+        raise ProfileError(
+            f"this result comes from the virtual arm, and {path} is not marked `virtual: true`, so "
+            "it is taken for a real arm's and is kept; give another file, or measure the real arm"
+        )
+
+
+def _text_of(document: dict[str, Any], path: Path) -> str:
+    """The file's text. A section that is unchanged stays as it was typed, with its comments."""
+    typed, parts = typed_entries(path, MAX_BYTES), []
+    for key, value in document.items():
+        if key not in _CORE_KEYS and key in typed and typed[key][0] == value:
+            parts.append(typed[key][1])
+        else:
+            parts.append(
+                yaml.dump({key: value}, None, _Dumper, sort_keys=False, allow_unicode=True)
+            )
+    return "".join(parts)
+
+
+class _Dumper(yaml.SafeDumper):
+    """Entries are written one by one, so their anchors would clash."""
+
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
 
 
 def to_document(profile: Profile) -> dict[str, Any]:
@@ -90,6 +175,7 @@ def to_document(profile: Profile) -> dict[str, Any]:
 
     return {
         "format": FORMAT,
+        **({"virtual": True} if profile.virtual else {}),
         "source": profile.source,
         "settings": {name: int(value) for name, value in asdict(profile.settings).items()},
         "voltage": round(float(profile.voltage), 3),
@@ -105,10 +191,12 @@ def from_document(document: Any) -> Profile:
         raise ProfileError("it has no `format` number, so it is not a profile")
     if str(document["format"]) not in (f"{FORMAT}", f"{FORMAT}.0"):
         raise ProfileError(f"its format is {document['format']}, and this version reads {FORMAT}")
-    listed = _mapping(document.get("joints"), "joints", JOINT_NAMES)
-    joints = {name: _mapping(listed.get(name), name, _JOINT_KEYS) for name in JOINT_NAMES}
+    sections = {key: value for key, value in document.items() if key not in _CORE_KEYS}
+    check_sections(sections)
+    listed = check_keys(document.get("joints"), "joints", JOINT_NAMES)
+    joints = {name: check_keys(listed.get(name), name, JOINT_KEYS) for name in JOINT_NAMES}
     sigmas = {
-        name: _mapping(joint.get("uncertainty", {}), f"{name}.uncertainty", _MEASURED)
+        name: check_keys(joint.get("uncertainty", {}), f"{name}.uncertainty", _MEASURED)
         for name, joint in joints.items()
     }
     unseen = [_names(joint.get("not_excited", []), name) for name, joint in joints.items()]
@@ -143,25 +231,18 @@ def from_document(document: Any) -> Profile:
             if any(key in names for names in unseen)
         },
         voltage_known=_choice(document.get("voltage_known", True), "voltage_known", (True, False)),
-        sections={key: value for key, value in document.items() if key not in _CORE_KEYS},
+        sections=sections,
+        virtual=_choice(document.get("virtual", False), "virtual", (True, False)),
     )
 
 
 def _settings(value: Any) -> ServoSettings:
     lowest = {"p": 1, "i": 0, "d": 0, "acceleration": 0}
-    given = _mapping(value, "settings", lowest)
+    given = check_keys(value, "settings", lowest)
     numbers = {k: _number(given.get(k), f"settings.{k}", low, 254) for k, low in lowest.items()}
     if not all(number.is_integer() for number in numbers.values()):
         raise ProfileError("`settings` are register values, so they must be whole numbers")
     return ServoSettings(**{name: int(number) for name, number in numbers.items()})
-
-
-def _mapping(value: Any, label: str, allowed: Iterable[str]) -> dict[str, Any]:
-    if not isinstance(value, dict):
-        raise ProfileError(f"`{label}` is missing, or is not a table of names and values")
-    for key in value:
-        _choice(key, f"a name under `{label}`", tuple(allowed))
-    return value
 
 
 def _names(value: Any, joint: str) -> list[str]:

@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike
 
 from so101_description.errors import So101Error
 from so101_description.model.frames import pose_from_xyzw, xyzw_of
-from so101_description.robot import JOINT_COUNT, TOOL_FRAME, Matrix, Vector
+from so101_description.robot import JOINT_COUNT, SO101, TOOL_FRAME, Matrix, Vector
 from so101_description.servo.profile import Profile
 from so101_estimation.camera.lens import CameraError, Intrinsics, fault
 
 SECTION = "cameras"
-BASE_FRAME = "base_link"
+BASE_FRAME = SO101.base_frame
 MAX_RANGE = 3.0  # [m] towards the horizon, a pixel spans more table than the arm can reach
 
 
@@ -133,6 +133,8 @@ def _entries(profile: Profile) -> dict[str, Any]:
 def _camera(name: str, entry: Any) -> Camera:
     try:
         position = np.array(entry["position"], float).reshape(3)
+        if np.linalg.norm(position) > MAX_RANGE:
+            raise ValueError(f"its position, {position.tolist()}, is not in metres")
         pose = pose_from_xyzw(position, entry["quaternion_xyzw"])
         if not np.isfinite(pose).all():
             raise ValueError("its pose is not finite")

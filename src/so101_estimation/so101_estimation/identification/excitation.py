@@ -8,7 +8,6 @@ from numpy.random import Generator
 
 from so101_description.clearance.checks import Clearance
 from so101_description.clearance.scene import Scene
-from so101_description.model.chain import LINK_NAMES
 from so101_description.model.dynamics import ArmModel
 from so101_description.robot import JOINT_COUNT, JointLimits, Matrix, Vector, named_pose
 from so101_estimation.identification.screening import FitError
@@ -67,7 +66,7 @@ def plan_excitation(
 class _FreeSpace:
     def __init__(self, limits: JointLimits, scene: Scene) -> None:
         self._model, self._clearance = ArmModel(), Clearance(scene)
-        own = [set(pair) <= set(LINK_NAMES) for pair in self._clearance.pairs]
+        own = [set(pair) <= set(self._clearance.spec.links) for pair in self._clearance.pairs]
         self._margins = np.where(own, LINK_MARGIN, SCENE_MARGIN)
         self._limits = JointLimits(limits.lower + LIMIT_MARGIN, limits.upper - LIMIT_MARGIN)
         self.lower = np.maximum(LOWER, self._limits.lower + 2 * STEP)

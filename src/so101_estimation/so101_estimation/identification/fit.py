@@ -46,6 +46,7 @@ def fit_profile(
 
     `base` is the arm's earlier profile: its further sections and its zero corrections carry
     over, and those from geometry are never refitted. `given` is what the logs do not record.
+    The profile is virtual if any log is.
 
     Raises:
         FitError: the logs cannot support a profile.
@@ -55,6 +56,8 @@ def fit_profile(
     logs = [without_catch_up(log, notes) for log in logs]
     usable = screen(logs, notes)
     settings, voltage = shared_conditions(logs, given, notes)
+    if base is not None and residual.SECTION in base.sections:
+        notes.append("The learned residual corrected the old fit; run `so101 learn residual` anew.")
     stock = _starting_profile(logs, base, settings, voltage, given)
     prior = Prior(stock)
     stated = [given.acceleration_of(log) for log in logs]
@@ -137,10 +140,14 @@ def _starting_profile(
         voltage=voltage or stock.voltage,
         voltage_known=voltage is not None,
         payload=given.payload or 0.0,
+        virtual=any(log.virtual for log in logs),
         zero_correction=logs[0].zero_correction,
         zero_source=tuple("gravity" if zero else "none" for zero in logs[0].zero_correction),
     )
     if base is None:
+        return stock
+    stock = replace(stock, sections=base.without_section(residual.SECTION).sections)
+    if base.virtual and not stock.virtual:  # the virtual arm's zeros say nothing of a real one
         return stock
     known = (np.array(base.zero_source) != "none") | (base.zero_correction != 0.0)
     return replace(
@@ -148,7 +155,6 @@ def _starting_profile(
         zero_correction=np.where(known, base.zero_correction, stock.zero_correction),
         zero_source=tuple(np.where(known, base.zero_source, stock.zero_source).tolist()),
         uncertainty={k: v for k, v in base.uncertainty.items() if k == "zero_correction"},
-        sections=base.without_section(residual.SECTION).sections,  # it corrected the old fit
     )
 
 

@@ -1,7 +1,7 @@
 """Learning a residual from what replay misses, and keeping it only where that helps."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numba import njit
@@ -48,7 +48,8 @@ def learn_residual(
         raise So101Error(f"the logs are too short to learn from; record {SHORTEST:g} s or more")
     bound = np.minimum(BOUND_GAP * profile.joints.stiffness, LARGEST_BOUND)
     weights = np.zeros((JOINT_COUNT, WEIGHT_COUNT))
-    physics = profile.without_section(SECTION)
+    virtual = profile.virtual or any(log.virtual for log in logs)
+    physics = replace(profile.without_section(SECTION), virtual=virtual)
     usable = [free_rows(log) & log.has("goal") for log in logs]
     held_out = [(log.time - log.time[0] > (1 - HELD_OUT) * log.duration)[:, None] for log in logs]
     training = [rows & ~out for rows, out in zip(usable, held_out, strict=True)]

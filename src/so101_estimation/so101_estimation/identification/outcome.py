@@ -30,6 +30,7 @@ def profile_from(search: Search, stock: Profile) -> tuple[Profile, str]:
     x, free = solution.x, solution.free
     rows = np.array([x[acting_on(joint)] for joint in range(JOINT_COUNT)])
     values = dict(zip(PARAMETER_NAMES, to_variants(rows).parameters.T, strict=True))
+    values = {name: np.maximum(value, 0.0) for name, value in values.items()}  # bounds round off
     unseen = _own_sigma(solution, prior) > EXCITED * prior.spread
     absent = ~np.isin(np.arange(JOINT_COUNT), search.samples.joints)
 

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import least_squares
 
 from so101_description.errors import So101Error
 from so101_description.model.dynamics import ArmModel
@@ -188,6 +187,7 @@ class _Problem:
 
     def solve(self, free: Mask, pull: Vector) -> Vector:
         """Least squares over the `free` unknowns, each drawn to its start with a weight `pull`."""
+        from scipy.optimize import least_squares  # slow to import, and most callers only read
 
         def full(step: Vector) -> Vector:
             values = self.start.copy()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from so101_description.files import replacing
+from so101_description.files import keep_if_real, replacing
 from so101_description.robot import JOINT_COUNT, JOINT_NAMES, JointLimits, Matrix, Vector
 from so101_description.servo.profile import ServoSettings
 from so101_estimation.logs import checks
@@ -88,6 +88,8 @@ def write_path(path: str | Path, time: Vector, position: Matrix, virtual: bool =
     with replacing(path) as draft:
         rows = np.column_stack([time, position])
         np.savetxt(draft, rows, cells, header=",".join(names), comments="")
+        if virtual:
+            keep_if_real(Path(path))
 
 
 def column_names(log: Log) -> list[str]:

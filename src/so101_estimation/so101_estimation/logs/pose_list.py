@@ -10,7 +10,7 @@ import numpy as np
 from so101_description.files import replacing
 from so101_description.robot import ARM, JOINT_NAMES, Matrix
 from so101_estimation.logs import checks
-from so101_estimation.logs.csv_log import ZERO_KIND, stated_units
+from so101_estimation.logs.csv_log import VIRTUAL_COLUMN, ZERO_KIND, stated_units
 from so101_estimation.logs.log import LogError
 from so101_estimation.logs.table import Table, TableFile
 from so101_estimation.logs.units import Units
@@ -27,6 +27,7 @@ class PoseList:
     labels: list[str]  # the `point` column
     images: list[str]  # the `image` column: file names, relative to the list
     places: list[str]  # each row's file and line
+    virtual: bool = False  # the poses were rendered, not set by hand
 
 
 def read_pose_list(path: Path, units: Units | None = None) -> PoseList:
@@ -60,7 +61,8 @@ def read_pose_list(path: Path, units: Units | None = None) -> PoseList:
     joints = (np.radians(joints) if units is Units.DEG else joints) - block(zero_names, 0.0)
     points = _in_metres(block(AXES, np.nan), file, columns, table)
     places = [table.place(row) for row in range(len(joints))]
-    return PoseList(joints, points, [t.casefold() for t in texts("point")], texts("image"), places)
+    labels = [text.casefold() for text in texts("point")]
+    return PoseList(joints, points, labels, texts("image"), places, "1" in texts(VIRTUAL_COLUMN))
 
 
 def write_pose_list(path: Path, joints: Matrix, others: Mapping[str, Sequence[object]]) -> None:

@@ -136,6 +136,7 @@ def _conditions(bag: AnyReader, path: Path, topic: str) -> dict[str, Any]:
                 "settings": ServoSettings(**announced["settings"]),
                 "zero_correction": np.reshape(announced["zero_correction"], JOINT_COUNT) * 1.0,
                 "voltage": float(announced["voltage"]),
+                "virtual": announced.get("virtual") is True,
             }
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise LogError(

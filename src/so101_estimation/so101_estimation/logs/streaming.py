@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from so101_description.errors import So101Error
-from so101_description.files import is_real, keep_copy, replacing
+from so101_description.files import keep_if_real, replacing
 from so101_estimation.logs.csv_log import column_names, rows_text
 from so101_estimation.logs.log import Log
 from so101_estimation.logs.recorder import Recorder
@@ -74,8 +74,8 @@ class LogStream:
         names = column_names(first)
         with replacing(path) as draft:
             draft.write_bytes((",".join(names) + "\n" + rows_text(first, names)).encode())
-            if first.virtual and is_real(path):
-                keep_copy(path)
+            if first.virtual:
+                keep_if_real(path)
         self.written, synced_at = True, time.monotonic()
         with path.open("ab") as file:
             for block in blocks:

@@ -5,7 +5,8 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from so101_description.errors import So101Error
-from so101_description.servo.profile import Profile
+from so101_description.servo.profile import Profile, ProfileError
+from so101_description.servo.profile_sections import watchdog_in
 from so101_estimation.watchdog.contact import CONTACT_GAP
 
 # [m] How far the model may overlap the table, and anything else. With LeRobot's zeros, real
@@ -57,13 +58,10 @@ class WatchdogLimits:
             "table_overlap": table_overlap,
             "overlap": overlap,
         }
-        own, known = profile.sections.get("watchdog", {}), [field.name for field in fields(cls)]
-        if not isinstance(own, dict) or not set(own) <= set(known):
-            raise WatchdogError(
-                f"the profile's watchdog section is {own!r}; it takes {', '.join(known)}"
-            )
-        own = {name: tuple(v) if isinstance(v, list) else v for name, v in own.items()}
-        return cls(**values | own)
+        try:
+            return cls(**values | watchdog_in(profile.sections))
+        except ProfileError as error:
+            raise WatchdogError(f"the profile's {error}") from None
 
 
 def _finite(value: object) -> bool:

@@ -38,6 +38,9 @@ MAX_SPAN = 4000  # [tick] only wrist_roll turns this far; elsewhere the sweep cr
 # lie 168° or more from the middle; this is the URDF's smaller limit, 157°.
 UNSWEPT_ROLL_LIMIT = 2.7438
 RECALIBRATE = "run `so101 calibrate` to make a new file"
+# JSON has no comments, and LeRobot refuses any name that is not a joint's. So the mark is a first
+# entry for a joint, which the true entry of that name then replaces.
+VIRTUAL_MARK = f'"{JOINT_NAMES[0]}": "virtual: this file was made on the simulated arm",'
 FOLDERS = {  # under LeRobot's calibration root; the later names are those of older releases
     "follower": ("robots/so_follower", "robots/so101_follower", "robots/so100_follower"),
     "leader": (
@@ -97,9 +100,10 @@ class Calibration:
         ticks = np.asarray(position) * self.direction / TICK + self.zero_ticks
         return np.rint(ticks).astype(np.int64)
 
-    def to_json(self) -> str:
+    def to_json(self, virtual: bool = False) -> str:
         """The text of a file that LeRobot loads."""
-        return json.dumps(self.to_dict(), indent=4) + "\n"
+        text = json.dumps(self.to_dict(), indent=4) + "\n"
+        return text.replace("{", "{\n    " + VIRTUAL_MARK, 1) if virtual else text
 
     def to_dict(self) -> dict[str, dict[str, int]]:
         return {
@@ -159,6 +163,11 @@ def load_calibration(file_or_id: str | Path, role: str = "follower") -> Calibrat
             f"the calibration {path} is not valid JSON ({error}); mend it, or {RECALIBRATE}"
         ) from None
     return parse_calibration(content, str(path))
+
+
+def is_virtual(path: Path) -> bool:
+    """Whether a calibration file is marked as the virtual arm's."""
+    return path.is_file() and VIRTUAL_MARK.encode() in path.read_bytes()
 
 
 def parse_calibration(content: Any, source: str) -> Calibration:

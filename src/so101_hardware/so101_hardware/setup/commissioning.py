@@ -3,9 +3,12 @@
 import math
 from collections import deque
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
+from so101_description.errors import So101Error
+from so101_description.files import keep_copy, replacing
 from so101_description.robot import JOINT_COUNT, JOINT_NAMES, TICK, WRIST_ROLL, Vector
 from so101_hardware.feetech import registers
 from so101_hardware.feetech.bus import ATTEMPTS, Bus, BusError
@@ -45,9 +48,25 @@ def find_lone_servo(bus: Bus) -> tuple[int, int]:
 
 
 def assign_id(bus: Bus, old_id: int, new_id: int) -> None:
-    """Store an id and 1 Mbaud in the lone servo that `find_lone_servo` has found."""
+    """Store an id and 1 Mbaud in the lone servo that `find_lone_servo` has found.
+
+    If the bus fails half way, the servo is sought again, at whatever id and rate it then has.
+    """
     if (model := bus.read(old_id, registers.MODEL_NUMBER)) != registers.STS3215:
         raise BusError(f"the servo is model {model}, not an STS3215; nothing was written")
+    try:
+        _store_id(bus, old_id, new_id)
+    except BusError as first:
+        try:
+            _store_id(bus, find_lone_servo(bus)[0], new_id)
+        except BusError:
+            raise BusError(
+                f"{first}. The servo may have id {old_id} or {new_id}; `so101 setup-motors "
+                f"--joint {JOINT_NAMES[new_id - 1]}` finds it under either, and finishes"
+            ) from first
+
+
+def _store_id(bus: Bus, old_id: int, new_id: int) -> None:
     bus.write(old_id, registers.TORQUE_ENABLE, 0)
     bus.write(old_id, registers.LOCK, 0)
     for _ in range(ATTEMPTS):
@@ -71,19 +90,47 @@ def require_limp(survey: Survey) -> None:
         )
 
 
-def store_calibration(bus: Bus, calibration: Calibration) -> None:
-    """Store offsets and ranges in limp servos.
+def commit_calibration(
+    bus: Bus, calibration: Calibration, path: Path | None, virtual: bool = False
+) -> Path | None:
+    """Store a calibration in its file, if there is to be one, and in the servos, or in neither.
 
-    Values that already match are written too: they may have been written under the lock.
+    The file comes first, so that `so101 calibrate --adopt` can finish whatever is cut short.
+    Returns the copy of the file that was replaced.
     """
-    for joint, servo_id in enumerate(calibration.id.tolist()):
-        bus.write(servo_id, registers.TORQUE_ENABLE, 0)
-        bus.write(servo_id, registers.LOCK, 0)
+    old, backup = Survey(bus, calibration.id.tolist()).raw_calibration(), None
+    if path is not None:
+        with replacing(path) as draft:
+            draft.write_text(calibration.to_json(virtual), encoding="utf-8")
+            backup = keep_copy(path)
+    try:
+        for joint in range(JOINT_COUNT):
+            _store_joint(bus, calibration, joint)
+    except (So101Error, OSError) as first:
         try:
-            for key, register in CALIBRATION_REGISTERS.items():
-                bus.write(servo_id, register, getattr(calibration, key)[joint])
-        finally:
-            bus.write(servo_id, registers.LOCK, 1)
+            for touched in range(joint + 1):
+                _store_joint(bus, old, touched)
+        except (So101Error, OSError):
+            raise BusError(
+                f"{first}. The servos may hold parts of two calibrations; once they answer, "
+                "repeat this command with --adopt, which stores the file in all of them"
+            ) from first
+        if path is not None and backup is not None:
+            backup.replace(path.resolve())
+        elif path is not None:
+            path.unlink()
+        raise BusError(f"{first}. The servos and the file are as they were") from first
+    return backup
+
+
+def _store_joint(bus: Bus, calibration: Calibration, joint: int) -> None:
+    """Values that already match are written too: they may have been written under the lock."""
+    servo_id = int(calibration.id[joint])
+    bus.write(servo_id, registers.TORQUE_ENABLE, 0)
+    bus.write(servo_id, registers.LOCK, 0)
+    for key, register in CALIBRATION_REGISTERS.items():
+        bus.write(servo_id, register, getattr(calibration, key)[joint])
+    bus.write(servo_id, registers.LOCK, 1)
 
 
 class Sweep:

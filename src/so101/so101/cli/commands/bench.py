@@ -9,12 +9,13 @@ from typing import Annotated
 import typer
 
 from so101.cli import options
-from so101.session.output import emit, progress, say
+from so101.cli.results import deliver
+from so101.session.output import progress, say
 from so101.tasks.track import check_speed
 from so101_controllers.laws import LAWS, law_class
 from so101_controllers.laws.base import Law
 from so101_description.errors import So101Error
-from so101_description.files import check_writable, replacing
+from so101_description.files import FileKind, check_output, replacing
 from so101_description.servo.profile import stock_profile
 from so101_description.servo.profile_file import load_profile
 from so101_estimation.logs import Units
@@ -54,10 +55,7 @@ def command(
 ) -> None:
     """Score the controllers on seeded paths and virtual arms, and write a report."""
     from so101.reports.bench import bench_report, ranking_text
-    from so101.trials import (
-        cases,  # MuJoCo and Matplotlib are slow to import
-        ladder,  # MuJoCo and Matplotlib are slow to import
-    )
+    from so101.trials import cases, ladder  # MuJoCo and Matplotlib are slow to import
     from so101_hardware.virtual import ARM_NAMES
 
     laws = _chosen(controller, list(LAWS), "controller") or _tracking_laws()
@@ -66,10 +64,8 @@ def command(
     if out.suffix.lower() not in (".html", ".htm"):
         raise So101Error(f"--out {out} is not an HTML file; give a name such as bench.html")
     data = out.with_suffix(".json")
-    if calibration and data.resolve() == Path(calibration).resolve():
-        raise So101Error(f"the results would overwrite the calibration {data}; give another --out")
-    for file in (out, data):
-        check_writable(file)
+    check_output(out, FileKind.PAGE, [episodes, profile])
+    check_output(data, FileKind.RESULTS, [episodes, profile])
     calibrated = load_calibration(calibration) if calibration else default_calibration()
     recorded = ladder.read_episodes(episodes, calibrated, units, speed) if episodes else {}
     told = load_profile(profile) if profile else stock_profile() if quick else None
@@ -83,17 +79,21 @@ def command(
 
     result = {
         "simulated": True,
+        "virtual": True,
         "seed": seed,
         "profile": str(profile or ("stock" if told else "identified")),
         "machine": f"{platform.machine()}, Python {platform.python_version()}",
         "controllers": ladder.summarise(rows),
         "runs": rows,
     }
-    with replacing(data) as draft:
-        draft.write_text(json.dumps(result, indent=1) + "\n")
-    bench_report(result).write(out)
-    say(f"Wrote {out} and {data}")
-    emit(result, ranking_text(result), as_json)
+
+    def save() -> None:
+        with replacing(data) as draft:
+            draft.write_text(json.dumps(result, indent=1) + "\n")
+        bench_report(result).write(out)
+        say(f"Wrote {out} and {data}")
+
+    deliver(save, result, ranking_text(result), as_json, virtual=True)
 
 
 def _tracking_laws() -> list[str]:

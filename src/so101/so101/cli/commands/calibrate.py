@@ -11,18 +11,24 @@ import typer
 from rich.table import Table
 
 from so101.cli import options
-from so101.cli.tooling import ask, enter_was_pressed, live_table, table
-from so101.session.output import emit, say
+from so101.cli.tooling import enter_was_pressed, live_table, table
+from so101.session.interrupts import undisturbed
+from so101.session.output import agrees, ask, emit, say
 from so101_description.errors import So101Error
-from so101_description.files import check_writable, keep_copy, replacing
-from so101_description.robot import JOINT_NAMES, TICK, WRIST_ROLL, Vector
+from so101_description.files import FileKind, check_output
+from so101_description.robot import JOINT_NAMES, SO101, TICK, WRIST_ROLL, Vector
 from so101_hardware.cycle import Cycle
 from so101_hardware.feetech.bus import Bus
 from so101_hardware.feetech.port import Port
 from so101_hardware.feetech.serial_port import SerialPort
-from so101_hardware.setup.calibration import Calibration, calibration_path, load_calibration
-from so101_hardware.setup.commissioning import USUAL_SPANS, Sweep, require_limp, store_calibration
-from so101_hardware.setup.survey import DEFAULT_IDS, Survey, joint_names
+from so101_hardware.setup.calibration import (
+    Calibration,
+    calibration_path,
+    is_virtual,
+    load_calibration,
+)
+from so101_hardware.setup.commissioning import USUAL_SPANS, Sweep, commit_calibration, require_limp
+from so101_hardware.setup.survey import Survey, joint_names
 
 PERIOD, SHOW_EVERY = 0.01, 10  # [s]; cycles
 PAUSE = 4.0  # [s] with --yes, of no further travel once the ranges look complete
@@ -46,36 +52,33 @@ def command(
     role = "leader" if leader else "follower"
     path = calibration_path(calibration, role)
     adopted = load_calibration(path) if adopt else None
+    if adopted and port and is_virtual(path):
+        say(f"warning: {path} was made on the virtual arm, and fits no real one.")
     if not adopted:
-        if port is None and path.exists():
+        if port is None and path.exists() and not is_virtual(path):
             raise So101Error(f"without --port this calibrates the virtual arm; {path} is kept")
         if path != Path(calibration).expanduser():  # LeRobot's folder, which may be new
             path.parent.mkdir(parents=True, exist_ok=True)
-        check_writable(path)
+        check_output(path, FileKind.CALIBRATION)
     asking = bool(port) and not yes
     with closing(SerialPort(port) if port else _virtual_arm_in_a_hand()) as line:
         bus = Bus(line)
-        survey = Survey(bus, adopted.id.tolist() if adopted else DEFAULT_IDS)
+        survey = Survey(bus, adopted.id.tolist() if adopted else SO101.ids)
         survey.check()
         require_limp(survey)
-        backup = None
-        if adopted:
-            question = f"Replace the calibration in the servos on {line.name} with {path}? [y/N]"
-            if asking and ask(question) not in ("y", "yes"):
-                raise So101Error("nothing was written, because there was no yes")
-            new = adopted
-        else:
-            new = _sweep(line, survey.raw_calibration(), asking)
-            with replacing(path) as draft:  # first, so that --adopt can finish a failed store
-                draft.write_text(new.to_json(), encoding="utf-8")
-                backup = keep_copy(path)
-        store_calibration(bus, new)
-    kept = f" The old file is {backup}." if backup else ""
-    text = (
-        f"The servos now hold {path}.{kept} Fold the arm, and switch their power off and on "
-        "before you use it."
-    )
-    emit({"file": str(path), "backup": backup and str(backup), **new.to_dict()}, text, as_json)
+        question = f"Replace the calibration in the servos on {line.name} with {path}?"
+        if adopted and asking and not agrees(question):
+            raise So101Error("nothing was written, because there was no yes")
+        new = adopted or _sweep(line, survey.raw_calibration(), asking)
+        with undisturbed():
+            backup = commit_calibration(bus, new, None if adopted else path, virtual=not port)
+            kept = f" The old file is {backup}." if backup else ""
+            text = (
+                f"The servos now hold {path}.{kept} Fold the arm, and switch their power off and "
+                "on before you use it."
+            )
+            result = {"file": str(path), "backup": backup and str(backup), **new.to_dict()}
+            emit(result, text, as_json, virtual=port is None)
 
 
 def _sweep(line: Port, old: Calibration, asking: bool) -> Calibration:

@@ -7,8 +7,11 @@ from typing import Annotated
 
 import numpy as np
 import typer
+from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 from scipy.spatial.transform import Rotation
 
+from so101.cli.destinations import IN_DEGREES, angle
 from so101.cli.options import JsonOption
 from so101.cli.profile_edit import (
     EditedProfileOption,
@@ -16,8 +19,9 @@ from so101.cli.profile_edit import (
     profile_to_edit,
     save_edited,
 )
+from so101.cli.recordings import UnitsOption
 from so101.session.output import emit, progress, say
-from so101_description.files import check_writable
+from so101_description.files import FileKind, check_output
 from so101_description.model.dynamics import ArmModel
 from so101_description.model.frames import xyzw_of
 from so101_description.robot import Matrix
@@ -25,10 +29,10 @@ from so101_description.servo.profile_file import load_profile
 from so101_estimation.camera import mounted, synthetic
 from so101_estimation.camera.board import Board, Sighting, calibrate_lens, read_image
 from so101_estimation.camera.hand_eye import calibrate_hand_eye, check_pose_count
-from so101_estimation.camera.lens import CameraError, load_intrinsics, opencv, save_intrinsics
+from so101_estimation.camera.lens import CameraError, load_intrinsics, save_intrinsics
 from so101_estimation.camera.mounted import Camera, Mount
-from so101_estimation.logs import Units
 from so101_estimation.logs.checks import LARGEST_ANGLE
+from so101_estimation.logs.csv_log import VIRTUAL_COLUMN
 from so101_estimation.logs.pose_list import read_pose_list, write_pose_list
 
 command = typer.Typer(no_args_is_help=True, help="Calibrate a camera, and locate what it sees.")
@@ -37,8 +41,10 @@ IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff")
 MAX_IMAGES = 300
 
 Squares = Annotated[str, typer.Option(help="The board's columns x rows.")]
-SquareMm = Annotated[float, typer.Option(help="A square's side, as measured on the print.")]
-MarkerMm = Annotated[float | None, typer.Option(help="A marker's side. Absent: 3/4 of a square.")]
+SquareMm = Annotated[float, typer.Option(help="A square's side in mm, as measured on the print.")]
+MarkerMm = Annotated[
+    float | None, typer.Option(help="A marker's side in mm. Absent: 3/4 of a square.")
+]
 Dictionary = Annotated[str, typer.Option(help="The board's ArUco dictionary.")]
 MountOption = Annotated[Mount, typer.Option(help="On the gripper, or standing beside the arm.")]
 
@@ -49,12 +55,15 @@ def print_board(
     squares: Squares = "7x5",
     square_mm: SquareMm = 25.0,
     dictionary: Dictionary = "4X4_50",
+    as_json: JsonOption = False,
 ) -> None:
     """Write a ChArUco calibration board, to print at 100%."""
     from so101.reports.board_print import write_board_pdf
 
+    check_output(out, FileKind.PDF)
     write_board_pdf(out, _board(squares, square_mm, None, dictionary))
-    say(f"Wrote {out}. Print it at 100%, glue it to something flat, and measure a square.")
+    text = f"Wrote {out}. Print it at 100%, glue it to something flat, and measure a square."
+    emit({"out": str(out)}, text, as_json)
 
 
 @command.command()
@@ -68,7 +77,7 @@ def intrinsics(
     as_json: JsonOption = False,
 ) -> None:
     """Calibrate a lens: focal length, principal point and distortion."""
-    check_writable(out)
+    check_output(out, FileKind.LENS)
     files = [file for path in images for file in _images_in(path)]
     board = _board(squares, square_mm, marker_mm, dictionary)
     lens, rms = calibrate_lens(_find_boards(board, files))
@@ -89,7 +98,7 @@ def hand_eye(
     profile_path: EditedProfileOption,
     name: Annotated[str | None, typer.Option(help="The camera's. Absent: its mount.")] = None,
     voltage: NewProfileVoltageOption = None,
-    units: Annotated[Units | None, typer.Option(help="Of the joint angles.")] = None,
+    units: UnitsOption = None,
     squares: Squares = "7x5",
     square_mm: SquareMm = 25.0,
     marker_mm: MarkerMm = None,
@@ -100,7 +109,7 @@ def hand_eye(
     name = name or str(mount)
     mounted.check_name(name)
     listed, lens = read_pose_list(poses, units), load_intrinsics(intrinsics_path)
-    profile = profile_to_edit(profile_path, voltage)
+    profile = profile_to_edit(profile_path, voltage, listed.virtual)
     check_pose_count(len(listed.joints))
     if "" in listed.images:
         place = listed.places[listed.images.index("")]
@@ -128,7 +137,7 @@ def hand_eye(
         f"{camera.frame} is {_describe(fit.parent_from_camera, mount)}, within ±{sigma_mm:.1f} mm "
         f"and ±{sigma_deg:.2f}°.\n{len(sightings)} views agree within {rms_mm:.1f} mm RMS."
     )
-    emit(result, text, as_json)
+    emit(result, text, as_json, listed.virtual)
 
 
 @command.command()
@@ -138,10 +147,15 @@ def locate(
     profile_path: Annotated[Path, typer.Option("--profile", help="A profile with the camera.")],
     name: Annotated[str | None, typer.Option(help="Which camera, if there are several.")] = None,
     joints: Annotated[
-        tuple[float, float, float, float, float] | None,
-        typer.Option(help="For a wrist camera: the five arm joints [rad], as in a pose list."),
+        tuple[str, str, str, str, str] | None,
+        typer.Option(
+            metavar="ANGLES",
+            help="For a wrist camera: the five arm joints, in radians or as 30deg.",
+        ),
     ] = None,
-    height: Annotated[float, typer.Option(help="z [m] of the level plane that is seen.")] = 0.0,
+    height: Annotated[
+        float, typer.Option(help="The height of the level plane that is seen, in metres.")
+    ] = 0.0,
     image: Annotated[Path | None, typer.Option(help="The image, to check its size.")] = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -153,24 +167,25 @@ def locate(
         camera.intrinsics.check_size(columns, rows, str(image))
     base_from_tool = None
     if joints is not None:
-        if not np.abs(joints).max() <= LARGEST_ANGLE:
-            raise CameraError(f"--joints {joints} is beyond the joints' ranges; give radians")
-        base_from_tool = ArmModel().tool_pose(np.append(joints, 0.0) + profile.zero_correction)
+        q = np.array([*map(angle, joints), 0.0])
+        if np.abs(q).max() > LARGEST_ANGLE:
+            raise CameraError(f"--joints {' '.join(joints)} is out of range; {IN_DEGREES}")
+        base_from_tool = ArmModel().tool_pose(q + profile.zero_correction)
     base_from_camera = camera.base_from_camera(base_from_tool)
     point = mounted.table_point(camera.intrinsics, base_from_camera, (u, v), height)
     warnings = camera.warnings(profile)
     for warning in warnings:
         say(f"warning: {warning}")
     result = {"point": point, "frame": mounted.BASE_FRAME, "warnings": warnings}
-    emit(result, "{:.4f} {:.4f} {:.4f}".format(*point), as_json)
+    emit(result, "{:z.4f} {:z.4f} {:z.4f}".format(*point), as_json)
 
 
 @command.command()
 def example(
     folder: Annotated[Path, typer.Argument(help="A new folder for the images and poses.csv.")],
     mount: MountOption = Mount.WRIST,
-    poses: Annotated[int, typer.Option(min=1, max=MAX_IMAGES)] = 15,
-    seed: Annotated[int, typer.Option(min=0)] = 0,
+    poses: Annotated[int, typer.Option(min=1, max=MAX_IMAGES, help="How many images.")] = 15,
+    seed: Annotated[int, typer.Option(min=0, help="Seed of all that is random.")] = 0,
     as_json: JsonOption = False,
 ) -> None:
     """Render what `so101 capture` would record, to try calibration without a camera."""
@@ -182,11 +197,13 @@ def example(
     joints, images = synthetic.photograph_poses(lens, board, mount, rig, poses, rng)
     folder.mkdir(parents=True, exist_ok=True)
     names = [f"poses-{index:03}.png" for index in range(1, poses + 1)]
+    mark = PngInfo()
+    mark.add_text("Source", "virtual")
     for name, image in zip(names, images, strict=True):
-        (folder / name).write_bytes(opencv().imencode(".png", image)[1])
-    write_pose_list(folder / "poses.csv", joints, {"image": names})
+        Image.fromarray(image).save(folder / name, pnginfo=mark, compress_level=1)
+    write_pose_list(folder / "poses.csv", joints, {"image": names, VIRTUAL_COLUMN: [1] * poses})
     text = f"Wrote {folder / 'poses.csv'}. The camera is truly {_describe(rig[0], mount)}."
-    emit({"parent_from_camera": rig[0]}, text, as_json)
+    emit({"parent_from_camera": rig[0]}, text, as_json, virtual=True)
 
 
 def _board(squares: str, square_mm: float, marker_mm: float | None, dictionary: str) -> Board:

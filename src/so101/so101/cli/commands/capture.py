@@ -10,8 +10,7 @@ import numpy as np
 import typer
 
 from so101.cli.options import CalibrationOption, JsonOption
-from so101.cli.tooling import ask
-from so101.session.output import emit, say
+from so101.session.output import ask, emit, say
 from so101_description.errors import So101Error
 from so101_description.files import check_writable
 from so101_description.robot import ARM, TICK, Vector
@@ -29,12 +28,14 @@ STALE_FRAMES = 5  # V4L2 queues four
 
 def command(
     out: Annotated[Path, typer.Argument(help="The pose list to write; images go beside it.")],
-    port: Annotated[str, typer.Option(help="Serial port.")],
+    port: Annotated[str, typer.Option(help="The arm's serial port.")],
     calibration: CalibrationOption = None,
     camera: Annotated[
         str | None, typer.Option(help="Take an image at each pose: a camera's number or device.")
     ] = None,
-    size: Annotated[tuple[int, int] | None, typer.Option(help="Image width and height.")] = None,
+    size: Annotated[
+        tuple[int, int] | None, typer.Option(help="The images' width and height, in pixels.")
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Record poses that you set by hand, with an image or a touched point. Drives no servo."""

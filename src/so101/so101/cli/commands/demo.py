@@ -9,7 +9,7 @@ import typer
 from so101.cli.options import JsonOption
 from so101.session.output import emit, progress
 from so101_description.errors import So101Error
-from so101_description.files import check_writable, replacing
+from so101_description.files import FileKind, check_output, replacing
 
 command = typer.Typer(invoke_without_command=True)
 
@@ -23,7 +23,7 @@ def compare(
     """Compare `direct` with `pd` on the virtual arm, and write a report."""
     if context.invoked_subcommand is not None:
         return
-    check_writable(out)
+    check_output(out, FileKind.PAGE)
     from so101.reports.comparison import comparison_report
     from so101.trials.tracking import DemoRun, run_controller
 
@@ -41,10 +41,15 @@ def compare(
     lines = [
         f"{'':<8}{'RMS [mrad]':>12}{'max [mrad]':>12}{'tool RMS [mm]':>15}",
         *(row.format(name, **score) for name, score in scores.items()),
-        f"On this simulated arm, pd's error is 1/{ratio:.0f} of direct's.",
+        f"On this virtual arm, pd's error is 1/{ratio:.0f} of direct's.",
         f"Report: {out.resolve()}",
     ]
-    emit({**scores, "ratio": ratio, "report": str(out.resolve())}, "\n".join(lines), as_json)
+    emit(
+        {**scores, "ratio": ratio, "report": str(out.resolve())},
+        "\n".join(lines),
+        as_json,
+        virtual=True,
+    )
 
 
 @command.command()
@@ -57,7 +62,8 @@ def pick(
     as_json: JsonOption = False,
 ) -> None:
     """See a cube, plan around an obstacle, grip the cube and set it down."""
-    check_writable(out)
+    as_gif = out.suffix.lower() == ".gif"
+    check_output(out, FileKind.GIF if as_gif else FileKind.PAGE)
     from so101.reports.pick_report import pick_animation, pick_report
     from so101.trials.picking import run_trials
 
@@ -66,6 +72,7 @@ def pick(
     failures = [{"seed": trial.seed, "cause": trial.failure} for trial in done if trial.failure]
     errors_mm = [1000 * trial.place_error for trial in done if trial.place_error is not None]
     result: dict[str, object] = {
+        "virtual": True,
         "trials": trials,
         "successes": trials - len(failures),
         "failures": failures,
@@ -79,7 +86,7 @@ def pick(
         "Placing error, worst": f"{worst:.1f} mm",
     }
     with progress("Drawing"):
-        if out.suffix.lower() == ".gif":
+        if as_gif:
             with replacing(out) as draft:
                 draft.write_bytes(pick_animation(done[0]))
         else:
@@ -90,4 +97,4 @@ def pick(
         *(f"{label}: {text}" for label, text in headlines.items()),
         f"Report: {out.resolve()}",
     ]
-    emit(result, "\n".join(lines), as_json)
+    emit(result, "\n".join(lines), as_json, virtual=True)

@@ -34,7 +34,7 @@ def command(
     result = {"ok": not problems, "findings": [finding._asdict() for finding in findings]}
     if not (problems and as_json):
         lines = [f"{level:<8} {check:<12} {message}" for check, level, message in findings]
-        emit(result, "\n".join(lines), as_json)
+        emit(result, "\n".join(lines), as_json, virtual=port is None)
     if problems:
         more = f" (the first of {len(problems)} problems)" if len(problems) > 1 else ""
         raise So101Error(problems[0].message + more, result)

@@ -8,7 +8,7 @@ import typer
 from so101.cli.options import JsonOption
 from so101.session.output import emit, say
 from so101_description.errors import So101Error
-from so101_description.files import replacing
+from so101_description.files import FileKind, check_output, replacing
 
 
 def command(
@@ -31,8 +31,11 @@ def command(
 
     if out.suffix.lower() not in (".xml", ".mjcf"):
         raise So101Error(f"--out is {out}, but MuJoCo models end in .xml; give such a name")
+    check_output(out, FileKind.MODEL, [profile])
     arm = load_profile(profile) if profile else stock_profile()
     text = export_mjcf(arm, FLOOR if table else World(), meshes, dead_time)
+    if arm.virtual:
+        text = f"<!-- Its profile was measured on the virtual arm. -->\n{text}"
     with replacing(out) as draft:
         draft.write_text(text, encoding="utf-8")
     if arm.settings.acceleration:
@@ -41,4 +44,4 @@ def command(
         )
     result = {"out": str(out), "source": arm.source, "p": arm.settings.p, "voltage": arm.voltage}
     summary = f"Wrote {out}: a {arm.source} profile at P = {arm.settings.p} and {arm.voltage:g} V."
-    emit(result, summary, as_json)
+    emit(result, summary, as_json, arm.virtual)

@@ -6,51 +6,45 @@ from typing import Annotated
 
 import typer
 
-from so101.cli import options, recordings
-from so101.reports.fit_summary import earlier_profile, fit_result, fit_text, save_fit
-from so101.session.output import emit, progress, say
-from so101.tasks.identify import excite, fit_and_validate
-from so101_description.clearance.scene_file import load_scene
+from so101.cli import recordings
+from so101.cli.connection import Connection, Control
+from so101.cli.profile_edit import save_edited
+from so101.cli.signatures import Earlier
+from so101.reports.fit_summary import fit_result, fit_text
+from so101.session.output import progress, say
+from so101.tasks.identify import excitation, fit_and_validate
+from so101_description.servo.profile import ServoSettings
+from so101_description.servo.profile_file import earlier_profile
 from so101_estimation.identification.conditions import Conditions
 from so101_estimation.identification.excitation import DEFAULT_SECONDS
 
 
 def command(
+    arm: Connection,
     out: Annotated[Path, typer.Option(help="Write the profile here.")],
     record: Annotated[
         Path | None, typer.Option(help="Write the log here. Absent: a new CSV beside the profile.")
     ] = None,
-    seconds: Annotated[float, typer.Option(help="Excite for at most this long.")] = DEFAULT_SECONDS,
-    scene: Annotated[Path | None, typer.Option(help="The table and obstacles to avoid.")] = None,
+    duration: Annotated[
+        float, typer.Option(help="Seconds to excite the arm for, at most."), Earlier("--seconds")
+    ] = DEFAULT_SECONDS,
     payload: recordings.PayloadOption = None,
-    port: options.PortOption = None,
-    calibration: options.CalibrationOption = None,
-    profile: options.ProfileOption = None,
-    yes: options.YesOption = False,
-    as_json: options.JsonOption = False,
 ) -> None:
     """Excite the arm, fit its profile, and validate the fit. The arm needs its whole reach."""
-    given, base = Conditions(payload=payload), earlier_profile(profile, out)
-    record = record or _unused_log_name(out)
-    recordings.check_output(record, [out, profile, scene])
+    given, base = Conditions(payload=payload), earlier_profile(arm.profile, out, arm.virtual)
+    record, session = record or _unused_log_name(out), None
     try:
-        with progress(f"Exciting the arm for up to {seconds:.0f} s") as advance:
-            recording = excite(
-                port,
-                calibration,
-                base if profile else None,
-                seconds=seconds,
-                scene=load_scene(scene) if scene else None,
-                ask=not yes,
-                save_to=record,
-                progress=advance,
-            )
+        with (
+            progress(f"Exciting the arm for up to {duration:.0f} s") as advance,
+            arm.open(Control("direct"), settings=ServoSettings()) as session,
+            arm.recording(session, record, out, seconds=duration),
+        ):
+            recording = excitation(session, duration, advance)
     finally:
-        if record.exists():
+        if session and session.run and len(session.run.recorder) and record.exists():
             say(f"The log is in {record}; `so101 fit` can read it")
     with progress("Fitting") as advance:
         found = fit_and_validate(recording, base, given, advance)
-    save_fit(out, found.fit)
     result = {
         "profile": str(out),
         "log": str(record),
@@ -63,7 +57,8 @@ def command(
         "On motion that it did not fit, the profile predicts the arm within "
         "{validation_rms_mrad:.2f} mrad RMS; the goal is {goal_rms_mrad:.1f} off."
     )
-    emit(result, f"{fit_text(found.fit)}\n{verdict.format_map(result)}", as_json)
+    text = f"{fit_text(found.fit)}\n{verdict.format_map(result)}"
+    arm.show(result, text, lambda: save_edited(out, found.profile))
 
 
 def _unused_log_name(out: Path) -> Path:

@@ -7,18 +7,21 @@ import numpy as np
 import typer
 
 from so101.cli import options, recordings
+from so101.cli.connection import Connection, Control
 from so101.cli.profile_edit import EditedProfileOption, save_edited
-from so101.session.opening import open_session
-from so101.session.output import emit, progress, say
-from so101.session.saving import saving_afterwards
-from so101.tasks.repeat import repeat
+from so101.cli.results import deliver
+from so101.cli.signatures import expanded
+from so101.session.output import progress, say
+from so101.session.saving import saving_if_stopped
+from so101.tasks.repeat import MOST_REPEATS, learn_path
+from so101.tasks.results import Learned
 from so101.tasks.track import read_target
-from so101_controllers.targets.sampled import SampledTarget
 from so101_description.errors import So101Error
-from so101_description.files import check_writable, replacing
+from so101_description.files import FileKind, check_output
 from so101_description.robot import JOINT_NAMES
-from so101_description.servo.profile_file import load_profile
+from so101_description.servo.profile_file import check_profile_output, load_profile
 from so101_estimation.identification.learning import learn_residual
+from so101_estimation.logs import write_path
 
 command = typer.Typer(no_args_is_help=True, help="Learn what the fitted physics misses.")
 
@@ -37,12 +40,11 @@ def residual(
     fitted = load_profile(profile)
     if fitted.source == "stock":
         raise So101Error(f"{profile} holds stock values; run `so101 identify` or `so101 fit` first")
-    check_writable(profile)
     read = recordings.read_all(logs, episode, units, calibration, namespace)
+    virtual = any(log.virtual for log in read)
+    check_profile_output(profile, virtual)
     with progress(f"Learning from {sum(log.duration for log in read):.0f} s") as advance:
         learned = learn_residual(read, fitted, advance)
-    if learned.kept.any():
-        save_edited(profile, learned.profile, [])
     joints = {
         name: {"before_mrad": 1000 * before, "after_mrad": 1000 * after, "kept": kept}
         for name, before, after, kept in zip(
@@ -56,46 +58,42 @@ def residual(
         for name, row in joints.items()
     ]
     lines += [] if learned.kept.any() else ["Nothing won, so the profile is unchanged."]
-    emit({"kept": learned.kept.any(), "joints": joints}, "\n".join(lines), as_json)
+    result, text = {"kept": learned.kept.any(), "joints": joints}, "\n".join(lines)
+
+    def save() -> None:
+        if learned.kept.any():
+            save_edited(profile, learned.profile)
+
+    deliver(save, result, text, as_json, virtual)
 
 
 @command.command()
+@expanded
 def path(
+    arm: Connection,
+    control: Control,
     target: options.TargetArgument,
     out: Annotated[Path, typer.Option(help="Write the best corrected path to this target CSV.")],
-    repeats: Annotated[int, typer.Option(min=1, max=50, help="Runs after the plain one.")] = 5,
-    controller: options.ControllerOption = "pd",
-    rate: options.RateOption = 100.0,
+    repeats: Annotated[
+        int, typer.Option(min=1, max=MOST_REPEATS, help="Runs after the plain one.")
+    ] = 5,
     speed: options.SpeedOption = 1.0,
     episode: recordings.EpisodeOption = None,
     units: recordings.UnitsOption = None,
     namespace: recordings.NamespaceOption = None,
-    port: options.PortOption = None,
-    calibration: options.CalibrationOption = None,
-    profile: options.ProfileOption = None,
-    yes: options.YesOption = False,
-    as_json: options.JsonOption = False,
 ) -> None:
     """Repeat a path, and bend it by each run's error. `so101 track` follows the result."""
-    recordings.check_output(out, [target, profile])
-    errors: list[float] = []
-    best: SampledTarget | None = None
+    check_output(out, FileKind.PATH, [target, *arm.files])
+    so_far: list[Learned] = []
 
     def save() -> None:
-        if best is not None:
-            with replacing(out) as draft:
-                rows, header = np.column_stack([best.time, best.position]), ("time", *JOINT_NAMES)
-                np.savetxt(draft, rows, "%.6f", ",", header=",".join(header), comments="")
+        if so_far:
+            write_path(out, so_far[-1].time, so_far[-1].position, arm.virtual)
             say(f"Wrote {out}")
 
-    connect = open_session(port, calibration, profile, controller, rate, ask=not yes)
-    with saving_afterwards(save), connect as session:
+    with saving_if_stopped(save), arm.open(control) as session:
         _, asked = read_target(session, target, speed, episode, units, namespace)
-        if not asked.duration:
-            raise So101Error(f"{target} is one pose, not a path; give two rows or more")
-        for followed, error in repeat(session, asked, repeats):
-            say(f"Run {len(errors)} of {repeats}: {error:.2f} mrad RMS")
-            best = followed if error < min(errors, default=np.inf) else best
-            errors.append(error)
+        errors = learn_path(session, asked, repeats, so_far.append).rms_mrad
+        session.result = result = {"path": str(out), "rms_mrad": errors}
     text = f"From {errors[0]:.2f} to {min(errors):.2f} mrad RMS, in run {np.argmin(errors)}"
-    emit({"path": str(out), "rms_mrad": errors}, text, as_json)
+    arm.show(result, text, save)

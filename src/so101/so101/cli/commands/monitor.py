@@ -11,12 +11,12 @@ from so101.cli.tooling import live_table, table
 from so101.session.opening import open_port
 from so101.session.output import console, emit, say
 from so101_description.errors import So101Error
-from so101_description.robot import JOINT_NAMES
+from so101_description.robot import JOINT_NAMES, SO101
 from so101_description.servo.reading import Reading
 from so101_hardware.cycle import Cycle
 from so101_hardware.feetech.bus import Bus
 from so101_hardware.setup.calibration import Calibration, load_calibration
-from so101_hardware.setup.survey import DEFAULT_IDS, Survey, alarm_names
+from so101_hardware.setup.survey import Survey, alarm_names
 
 PERIOD = 0.1  # [s]
 HEADER = ("joint", "angle °", "range °", "tick", "°/s", "load %", "V", "°C", "alarms")
@@ -41,12 +41,12 @@ def command(
     role = "leader" if leader else "follower"
     file = load_calibration(calibration, role) if calibration else None
     with closing(open_port(port, file, None)) as line:
-        survey = Survey(Bus(line), file.id.tolist() if file else DEFAULT_IDS)
+        survey = Survey(Bus(line), file.id.tolist() if file else SO101.ids)
         if file and (problem := survey.calibration_problem(file)):
             say(f"warning: {problem}. The angles below are by the servos' own calibration.")
             file = None
         used = file or survey.raw_calibration()
-        cycle = Cycle(line, used)
+        cycle = Cycle(line, used, load_sign=survey.load_sign)
         end, reading = line.now() + duration, cycle.read_all()
         with live_table() as show, suppress(KeyboardInterrupt):
             while True:
@@ -55,8 +55,9 @@ def command(
                     break
                 line.sleep_until(line.now() + PERIOD)
                 reading = cycle.read()
-    if as_json:
-        emit({"joints": _joints(reading, used)}, "", as_json)
+    if as_json or port is None:
+        text = "This is the virtual arm; give --port to watch a real one."
+        emit({"joints": _joints(reading, used)}, text, as_json, virtual=port is None)
 
 
 def _joints(reading: Reading, calibration: Calibration) -> dict[str, dict[str, Any]]:

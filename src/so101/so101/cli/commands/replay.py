@@ -8,6 +8,7 @@ import typer
 
 from so101.cli import options, recordings
 from so101.session.output import emit, progress, say
+from so101_description.files import FileKind, check_output
 from so101_description.robot import JOINT_NAMES
 from so101_estimation.identification.replay import predict
 from so101_estimation.logs import read_log, write_log
@@ -25,7 +26,7 @@ def command(
     as_json: options.JsonOption = False,
 ) -> None:
     """Predict a log's positions from its goals and its first position alone."""
-    recordings.check_output(out, [log, profile])
+    check_output(out, FileKind.LOG, [log, profile])
     read = read_log(log, episode, units, recordings.limits_of(calibration), namespace)
     model = recordings.profile_or_stock(profile, read)
     with progress(f"Replaying {read.duration:.0f} s") as advance:
@@ -46,4 +47,4 @@ def command(
             "joint_rms_mrad": {name: rms for name, rms in by_joint if np.isfinite(rms)},
         }
         text += ": {rms_mrad:.2f} mrad RMS; the goal is {goal_rms_mrad:.1f} off".format_map(result)
-    emit(result, text, as_json)
+    emit(result, text, as_json, read.virtual)

@@ -7,6 +7,7 @@ import typer
 
 from so101.cli import options, recordings
 from so101.session.output import emit, progress, say
+from so101_description.files import FileKind, check_output
 from so101_description.servo.profile import Profile
 from so101_estimation.identification.budget import UNEXPLAINED, error_budget
 from so101_estimation.identification.conditions import Conditions
@@ -21,7 +22,7 @@ LARGE_REST = 0.01  # [rad] RMS; about twice what a fitted profile leaves of a re
 def command(
     log: recordings.LogArgument,
     out: Annotated[
-        Path | None, typer.Option(help="Write the page here. Absent: <log>-report.html.")
+        Path | None, typer.Option(help="Write the page here. Absent: LOG-report.html.")
     ] = None,
     profile: Annotated[
         Path | None, typer.Option(help="The arm's profile. Absent: one is fitted to this log.")
@@ -37,7 +38,7 @@ def command(
     from so101.reports.budget_report import budget_report, scored  # Matplotlib is slow
 
     out = out or Path(f"{log.resolve().stem}-report.html")
-    recordings.check_output(out, [log, profile])
+    check_output(out, FileKind.PAGE, [log, profile])
     read = read_log(log, episode, units, recordings.limits_of(calibration), namespace)
     warnings: list[str] = []
     model, source = _model_for(read, profile, acceleration, warnings)
@@ -61,7 +62,7 @@ def command(
     lines += [f"{name:16}{of['rms_mrad']:11.2f}{of['share']:z8.0%}" for name, of in parts.items()]
     lines += [f"The terms sum to {explained:.2f} mrad RMS, and the error is {measured:.2f}."]
     result = {"report": str(out), "rms_mrad": measured, "explained_mrad": explained}
-    emit({**result, "budget": parts, "warnings": warnings}, "\n".join(lines), as_json)
+    emit({**result, "budget": parts, "warnings": warnings}, "\n".join(lines), as_json, read.virtual)
 
 
 def _model_for(

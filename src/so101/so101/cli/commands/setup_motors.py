@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from so101.cli import options
-from so101.cli.tooling import ask
-from so101.session.output import emit, say
+from so101.session.interrupts import undisturbed
+from so101.session.output import agrees, ask, emit, say
 from so101_description.errors import So101Error
 from so101_description.robot import JOINT_NAMES
 from so101_hardware.feetech import registers
@@ -45,13 +45,15 @@ def command(
             old_id, baud_rate = find_lone_servo(bus)
             # Ids from an earlier set-up, in another order, look the same; hence only a question.
             if done and old_id == min(done.values()):
-                question = f"This servo has id {old_id}, like the last. Is it another one? [y/N]"
-                if ask(question) not in ("y", "yes"):
+                question = f"This servo has id {old_id}, like the last. Is it another one?"
+                if not agrees(question):
                     raise So101Error(f"{name} was not set up; move the cable, and use --joint")
             done[name] = JOINT_NAMES.index(name) + 1
-            assign_id(bus, old_id, done[name])
-            say(f"{name}: id {old_id} at {baud_rate} baud is now id {done[name]}")
-    emit({"ids": done}, "Chain the servos together, then run `so101 calibrate`.", as_json)
+            with undisturbed():
+                assign_id(bus, old_id, done[name])
+                say(f"{name}: id {old_id} at {baud_rate} baud is now id {done[name]}")
+    text = "Chain the servos together, then run `so101 calibrate`."
+    emit({"ids": done}, text, as_json, virtual=port is None)
 
 
 def _new_virtual_servos() -> tuple[Port, Callable[[str], None]]:

@@ -3,6 +3,7 @@
 import gc
 import math
 import os
+import re
 import signal
 import sys
 import threading
@@ -16,11 +17,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import numpy as np
 import typer
 
+from so101.cli.destinations import DEGREES, angle, angle_deg, read_pose, words_of
 from so101.cli.options import CalibrationOption, JsonOption
+from so101.cli.signatures import Earlier
 from so101.session.output import emit, say
 from so101_description.errors import So101Error
-from so101_description.files import check_writable
-from so101_description.robot import ARM, JOINT_COUNT
+from so101_description.files import FileKind, check_output
+from so101_description.robot import ARM, JOINT_COUNT, named_pose
 
 if TYPE_CHECKING:
     from so101_hardware.virtual import VirtualArm, World
@@ -28,6 +31,10 @@ if TYPE_CHECKING:
 
 def _arm(text: str, *names: str) -> Any:
     return typer.Option(*names, help=text, rich_help_panel="Arm")
+
+
+def _degrees(text: str) -> Any:
+    return typer.Option(help=text, rich_help_panel="Arm", parser=angle_deg, metavar="DEGREES")
 
 
 def _scene(text: str, *names: str) -> Any:
@@ -45,30 +52,52 @@ def command(
         str, _arm("nominal, worn, stiff, weak, hot, loaded, flexible, or random (by --seed).")
     ] = "nominal",
     seed: Annotated[int, typer.Option(min=0, help="Seed of all that is random.")] = 0,
-    start: Annotated[str | None, _arm("A named pose. Absent: folded.")] = None,
-    payload: Annotated[float | None, _arm("Kilograms carried at the tool.")] = None,
-    backlash_deg: Annotated[float | None, _arm("Play between each encoder and its link.")] = None,
-    gear_play_deg: Annotated[float, _arm("Play between each rotor and its encoder.")] = 0.0,
-    flex_hz: Annotated[float | None, _arm("Frequency of the mount's flexible mode.")] = None,
-    zero_error_deg: Annotated[float, _arm("Give the zeros random errors up to this.")] = 0.0,
+    start: Annotated[
+        str | None, _arm("The first pose: a name, or angles as 0,0,0.5,60deg,0. Absent: folded.")
+    ] = None,
+    payload: Annotated[float | None, _arm("The mass at the tool, in kg.")] = None,
+    backlash_deg: Annotated[
+        float | None, _degrees("Play between each encoder and its link.")
+    ] = None,
+    gear_play_deg: Annotated[float, _degrees("Play between each rotor and its encoder.")] = 0.0,
+    flex_hz: Annotated[float | None, _arm("Frequency of the mount's flexible mode, in Hz.")] = None,
+    zero_error_deg: Annotated[float, _degrees("Give the zeros random errors up to this.")] = 0.0,
     uncalibrated: Annotated[bool, _arm("Leave the factory's offsets.", "--uncalibrated")] = False,
-    leader: Annotated[Path | None, _arm("Be a leader that a hand moves along this CSV.")] = None,
+    leader_path: Annotated[
+        Path | None, _arm("Be a leader that a hand moves along this CSV."), Earlier("--leader")
+    ] = None,
+    firmware: Annotated[
+        list[str] | None,
+        _arm(
+            "A doubtful point of the servos' firmware: recreated (the other reading of all of "
+            "them), a switch such as overload_latches or load_sign=-1, or a power-up value such "
+            "as phase=28. Repeatable."
+        ),
+    ] = None,
     scene: Annotated[Path | None, _scene("A scene file: a table and obstacles.")] = None,
-    table: Annotated[float | None, _scene("Height of a table in metres. Absent: none.")] = None,
-    table_stiffness: Annotated[float | None, _scene("In N/m. Absent: a hard table.")] = None,
+    virtual_table: Annotated[
+        float | None,
+        _scene("A table's height, in metres. Absent: the scene's, or none."),
+        Earlier("--table"),
+    ] = None,
+    virtual_stiffness: Annotated[
+        float | None,
+        _scene("Its stiffness, in N/m. Absent: a hard table."),
+        Earlier("--table-stiffness"),
+    ] = None,
     cube: Annotated[list[str] | None, _scene("X,Y in metres of a 50 g cube. Repeatable.")] = None,
     self_contact: Annotated[bool, _scene("Let the links collide.", "--self-contact")] = False,
     lost: Annotated[float, _fault("Chance, 0 to 1, that a reply is lost.")] = 0.0,
     corrupt: Annotated[float, _fault("Chance that a reply is damaged.")] = 0.0,
     late: Annotated[float, _fault("Chance that a reply comes 20 ms late.")] = 0.0,
-    usb_latency_ms: Annotated[float, _fault("Delay of every answer; FTDI's is 16.")] = 0.0,
-    voltage: Annotated[float | None, _fault("Supply, if not the servos' own.")] = None,
+    usb_latency_ms: Annotated[float, _fault("Delay of every answer, in ms; FTDI's is 16.")] = 0.0,
+    voltage: Annotated[float | None, _fault("The supply in volts, if not the servos' own.")] = None,
     heating: Annotated[bool, _fault("Let current warm the servos.", "--heating")] = False,
     fault: Annotated[
         list[str] | None,
         _fault(
             "silent:JOINT, reboot, brown-out=SECONDS, unplug, voltage=VOLTS, heat=CELSIUS, "
-            "overload:JOINT, obstacle:JOINT=RADIANS, firmware:JOINT=MINOR or "
+            "overload:JOINT, obstacle:JOINT=ANGLE, firmware:JOINT=MINOR or "
             "push=FX,FY,FZ,SECONDS. Append @SECONDS to time it from torque-on. Repeatable."
         ),
     ] = None,
@@ -91,10 +120,8 @@ def command(
         require_within("--duration", duration or 0.0, 0.0, math.inf, "s")
         if arm == "random" and profile:
             raise So101Error("--arm random and --profile both set the parameters; give only one")
-        if leader and (start or arm not in ("nominal", "random")):
-            raise So101Error(
-                "--leader sets the arm and its first pose; leave out --arm and --start"
-            )
+        if leader_path and (start or arm not in ("nominal", "random")):
+            raise So101Error("a leader has its own arm and first pose; leave out --arm and --start")
         true = virtual.random_profile(seed) if arm == "random" else virtual.default_profile()
         true = load_profile(profile) if profile else true
         errors = np.zeros(JOINT_COUNT)
@@ -106,27 +133,33 @@ def command(
             mechanics = replace(mechanics, backlash=math.radians(backlash_deg))
         if flex_hz is not None:
             mechanics = replace(mechanics, flex_frequency=flex_hz)
-        role = "leader" if leader else "follower"
+        role = "leader" if leader_path else "follower"
         options: dict[str, Any] = {
             "calibration": load_calibration(calibration, role) if calibration else None,
             "profile": true,
             "mechanics": mechanics,
-            "world": _world(scene, table, table_stiffness, cube or [], self_contact),
+            "world": _world(scene, virtual_table, virtual_stiffness, cube or [], self_contact),
             "faults": virtual.Faults(lost, corrupt, late, usb_latency=usb_latency_ms / 1000),
             "voltage": voltage,
             "heating": heating,
             "calibrated": not uncalibrated,
             "seed": seed,
+            "firmware": virtual.parse_firmware(firmware or []),
         }
-        if leader:
-            robot = _leader(leader, options)
+        if leader_path:
+            robot = _leader(leader_path, options)
         else:
-            robot = virtual.named_arm("nominal" if arm == "random" else arm, start=start, **options)
+            pose = read_pose(words_of([start]), named_pose("rest")) if start else None
+            robot = virtual.named_arm("nominal" if arm == "random" else arm, start=pose, **options)
         if payload is not None:
             robot.set_payload(payload)
         for text in fault or []:
-            schedule_fault(robot, text)
+            schedule_fault(robot, _in_radians(text))
         _serve(robot, stop, truth, link, duration, viewer, as_json)
+
+
+def _in_radians(fault: str) -> str:
+    return re.sub(rf"(?<==)[^=@]+{DEGREES}", lambda typed: repr(angle(typed[0])), fault)
 
 
 def _world(
@@ -158,7 +191,6 @@ def _leader(file: Path, options: dict[str, Any]) -> "VirtualArm":
     """A leader whose hand follows a path there and back, for ever."""
     from scipy.interpolate import make_interp_spline
 
-    from so101_description.robot import named_pose
     from so101_estimation.logs import read_path
     from so101_hardware.virtual import virtual_leader
 
@@ -200,7 +232,7 @@ def _serve(
     if viewer and sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ):
         raise So101Error("--viewer needs a display, and there is none; leave it out")
     if truth:
-        check_writable(truth)
+        check_output(truth, FileKind.TRUTH)
     gc.freeze()  # a full collection would make replies late
     with ExitStack() as stack:
         stack.callback(gc.unfreeze)
@@ -219,7 +251,12 @@ def _serve(
                 record_truth(arm, file, started_at)
         if duration is not None:
             arm.at(duration, stop.set)
-        result = {"port": server.path, "started_at": started_at, "pid": os.getpid()}
+        result = {
+            "port": server.path,
+            "started_at": started_at,
+            "pid": os.getpid(),
+            "virtual": True,
+        }
         emit(result, server.path, as_json)
         say(f"The virtual arm is limp and listening: use --port {server.path}. Ctrl-C ends it.")
         if viewer:

@@ -41,10 +41,10 @@ def command(
     first = FIRST_SEED + 1000 * seed
     with progress(f"Tuning {controller} on {arms} virtual arms") as advance:
         tuned = tune(controller, arm, range(first, first + arms), candidates, spread, advance)
-    section = {**arm.sections.get(GAINS_SECTION, {}), controller: tuned.gains}
-    save_edited(profile, arm.with_section(GAINS_SECTION, section), [])
+    section = {**(arm.sections.get(GAINS_SECTION) or {}), controller: tuned.gains}
+    save_edited(profile, arm.with_section(GAINS_SECTION, section))
     gains = ", ".join(f"{name} {value:g}" for name, value in tuned.gains.items())
     text = f"Worst simulated cost: {tuned.default_cost:.2f} -> {tuned.cost:.2f} mrad, with {gains}"
     default = tuned.default_cost if tuned.default_cost < float("inf") else None
     result = {"gains": tuned.gains, "cost_mrad": tuned.cost, "default_cost_mrad": default}
-    emit(result, text, as_json)
+    emit(result, text, as_json, virtual=True)

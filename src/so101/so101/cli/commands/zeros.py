@@ -13,11 +13,11 @@ from so101.cli.profile_edit import (
     profile_to_edit,
     save_edited,
 )
+from so101.cli.recordings import UnitsOption
 from so101.session.output import emit
 from so101_description.robot import ARM, JOINT_NAMES
 from so101_estimation.camera.mounted import cameras_in
 from so101_estimation.identification.zeros import Touches, ZeroFit, fit_zeros
-from so101_estimation.logs import Units
 from so101_estimation.logs.pose_list import read_pose_list
 
 
@@ -25,12 +25,12 @@ def command(
     poses: Annotated[Path, typer.Argument(help="A pose list: joint angles, and x, y, z or point.")],
     profile_path: EditedProfileOption,
     voltage: NewProfileVoltageOption = None,
-    units: Annotated[Units | None, typer.Option(help="Of the joint angles.")] = None,
+    units: UnitsOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Calibrate the joint zeros and the tool point from points that the tool has touched."""
     listed = read_pose_list(poses, units)
-    profile = profile_to_edit(profile_path, voltage)
+    profile = profile_to_edit(profile_path, voltage, listed.virtual)
     fit = fit_zeros(Touches(listed.joints, listed.points, listed.labels, listed.places), profile)
     profile = fit.applied_to(profile)
     stale = [warning for camera in cameras_in(profile) for warning in camera.warnings(profile)]
@@ -50,7 +50,7 @@ def command(
         "warnings": fit.warnings + stale,
     }
     summary = f"{len(fit.miss)} touches miss by {after:.1f} mm RMS, and did by {before:.1f} mm."
-    emit(result, "\n".join([*_rows(fit), summary, *fit.notes]), as_json)
+    emit(result, "\n".join([*_rows(fit), summary, *fit.notes]), as_json, listed.virtual)
 
 
 def _rows(fit: ZeroFit) -> list[str]:
