@@ -12,6 +12,7 @@ import pytest
 
 from so101.cli import results
 from so101.cli.commands import release
+from so101.session import opening
 from so101_description.errors import So101Error
 from so101_description.files import FileKind, check_output, kind_of
 from so101_description.servo.profile import ProfileError, stock_profile
@@ -19,6 +20,7 @@ from so101_description.servo.profile_file import load_profile, save_profile
 from so101_estimation.logs import read_log, streaming, write_log
 from so101_hardware.arm import Arm
 from so101_hardware.setup.calibration import default_calibration, is_virtual, load_calibration
+from so101_hardware.virtual import LockStepPort, VirtualArm
 
 WRITERS = [
     "track path.csv --record",
@@ -178,6 +180,14 @@ def test_a_virtual_result_never_replaces_a_real_profile(so101, folder, untouched
     write_log(folder.parent / "virtual.csv", replace(read_log("log.csv"), virtual=True))
     outcome = so101(*command.split(), "profile.yaml")
     assert outcome.code == 1 and "real arm's" in outcome.err and "..." not in outcome.err
+
+
+def test_a_virtual_profile_works_through_a_port_with_a_warning(so101, folder, monkeypatch):
+    monkeypatch.setattr(opening, "SerialPort", lambda name: LockStepPort(VirtualArm()))
+    save_profile("sim.yaml", replace(stock_profile(), virtual=True))
+    outcome = so101("move", "rest", "--profile", "sim.yaml", "--port", "arm", "--yes", "--json")
+    assert outcome.code == 0 and "measured on the virtual arm" in outcome.err
+    assert "virtual" not in outcome.json
 
 
 def test_only_a_marked_profile_gives_way_to_a_virtual_one(folder):

@@ -116,6 +116,9 @@ def test_a_camera_in_millimetres_is_refused(loaded):
         "games: [chess]",
         "position: left bench",
         "serial: 4711",
+        "watchdog_notes: ask Ana",
+        "cameras: {front: /dev/video0}",
+        "fit: {by: Ana}",
         "2025-05-01: oiled",
         "watchdog:\ncameras:\ngains:",
     ],
@@ -131,11 +134,12 @@ def test_a_users_own_section_loads_in_silence(loaded, added, caplog):
     ("text", "warning"),
     [
         (STOCK_TEXT + "safety:\n  tool_speed: 0.5", "`tool_speed` has no effect"),
+        (STOCK_TEXT + "watchdog:\nwatchdog_old: {overlap: 0.1}", "`overlap` has no effect"),
         (STOCK_TEXT + "notes:\n  by: me\n  watchdog: {overlap: 0.01}", "`watchdog` has no effect"),
         (STOCK_TEXT.replace("payload: 0.0", "payload: 1.5"), "1.5 kg"),
         (STOCK_TEXT.replace("zero_correction: 0.0", "zero_correction: 0.5", 1), "unlikely 29°"),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_what_may_be_meant_loads_with_a_warning(loaded, caplog, text, warning):
     loaded(text)

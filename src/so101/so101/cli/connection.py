@@ -1,7 +1,7 @@
 """What every command that moves the arm shares: its options, its session, and its result."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -18,7 +18,8 @@ from so101_description.clearance.scene import Scene
 from so101_description.clearance.scene_file import load_scene
 from so101_description.errors import So101Error
 from so101_description.files import FileKind, check_output
-from so101_description.servo.profile import ServoSettings
+from so101_description.servo.profile import Profile, ServoSettings
+from so101_description.servo.profile_file import load_profile
 from so101_hardware.setup.calibration import calibration_path
 
 if TYPE_CHECKING:  # MuJoCo is slow to import
@@ -69,25 +70,43 @@ class Connection:
     def surroundings(self) -> Scene | None:
         return load_scene(self.scene) if self.scene else None
 
+    @cached_property
+    def known(self) -> Profile | None:
+        """The profile. One of the virtual arm works through a port, which may be `so101 sim`'s."""
+        profile = load_profile(self.profile) if self.profile else None
+        if profile and profile.virtual and not self.virtual:
+            say(
+                f"warning: {self.profile} was measured on the virtual arm. If this one is real, "
+                "measure it with `so101 identify --port`."
+            )
+        return profile
+
+    @contextmanager
     def open(
         self,
         control: Control | None = None,
         world: "World | None" = None,
         settings: ServoSettings | None = None,
-    ) -> AbstractContextManager[Session]:
+    ) -> Iterator[Session]:
         control = control or Control()
-        return open_session(
-            self.port,
-            self.calibration,
-            self.profile,
-            control.controller,
-            control.rate,
-            ask=not self.yes,
-            gains=control.gains,
-            settings=settings,
-            scene=self.surroundings,
-            world=world,
-        )
+        try:
+            with open_session(
+                self.port,
+                self.calibration,
+                self.known,
+                control.controller,
+                control.rate,
+                ask=not self.yes,
+                gains=control.gains,
+                settings=settings,
+                scene=self.surroundings,
+                world=world,
+            ) as session:
+                yield session
+        except So101Error as error:
+            if self._unsaved is not None:
+                error.args = (f"{self._unsaved}. Then: {error}",)
+            raise
 
     def table_world(self, height: float | None, stiffness: float | None) -> "World | None":
         """For a virtual arm that is to touch the table: the scene, with its table as given."""
@@ -112,7 +131,6 @@ class Connection:
                 yield
         except SavingError as error:
             self._unsaved = error
-            say(f"warning: {error}")  # in case parking fails too
 
     def show(
         self, result: Mapping[str, Any], text: str, save: Callable[[], object] = lambda: None

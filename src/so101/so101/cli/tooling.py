@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from rich.live import Live
 from rich.table import Table
 
-from so101.session.output import ask as ask
 from so101.session.output import console
 
 

@@ -7,11 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from so101.cli import tooling
 from so101.session.ending import ending
 from so101.session.errors import StoppedError
 from so101.session.loop import Run, Session
-from so101.session.output import say
+from so101.session.output import agrees, say
 from so101.session.pacing import period_of
 from so101_controllers.controller import Controller
 from so101_controllers.laws import law_class
@@ -112,5 +111,5 @@ def _world_of(scene: Scene | None) -> "World | None":
 
 
 def _confirm() -> None:
-    if tooling.ask("The arm is about to move. Is its reach clear? [y/N]") not in ("y", "yes"):
+    if not agrees("The arm is about to move. Is its reach clear?"):
         raise So101Error("nothing moved, because there was no yes; pass --yes to skip the question")

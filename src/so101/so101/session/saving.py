@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from so101.session.interrupts import undisturbed
 from so101.session.loop import Session
 from so101.session.output import say
 from so101_description.errors import So101Error
@@ -62,8 +61,7 @@ def saving_if_stopped(save: Callable[[], None]) -> Iterator[None]:
         yield
     except BaseException as first:
         try:
-            with undisturbed():
-                save()
+            save()
         except (So101Error, OSError) as second:
             if isinstance(first, So101Error):
                 first.args = (f"{first}. Also, {second}",)

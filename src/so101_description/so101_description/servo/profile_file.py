@@ -82,7 +82,7 @@ def load_profile(path: Path | str) -> Profile:
     except (yaml.YAMLError, ProfileError) as error:
         cause = " ".join(str(error).split())
         raise ProfileError(
-            f"cannot use the profile {path}: {cause}; correct it, or run `so101 identify` again"
+            f"cannot use the profile {path}: {cause}. Correct it, or use another file"
         ) from None
     if profile.payload > LIKELY_PAYLOAD:
         logger.warning("%s: a payload of %g kg is more than this arm lifts.", path, profile.payload)

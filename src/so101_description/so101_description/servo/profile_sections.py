@@ -49,18 +49,27 @@ def near_miss(key: object, names: Collection[str]) -> str | None:
     return next(iter(difflib.get_close_matches(typed, names, n=1, cutoff=0.8)), None)
 
 
-def check_keys(table: Any, label: str, allowed: Collection[str]) -> dict[str, Any]:
-    """`table`, once it is known to be a mapping with no other keys."""
+def check_keys(
+    table: Any, label: str, allowed: Collection[str], remarks: bool = False
+) -> dict[str, Any]:
+    """`table`, once it is known to be a mapping with no other keys.
+
+    With `remarks` it may have others, if they resemble no setting.
+    """
     if not isinstance(table, dict):
         raise ProfileError(f"`{label}` is missing, or is not a table of indented names and values")
-    for key in table:
-        if key not in allowed:
-            advice = f"it takes {', '.join(allowed)}"
-            if meant := near_miss(key, allowed):
-                advice = f"did you mean `{meant}`?"
-            elif key in (*SECTION_KEYS, *SCALARS):
-                advice = "remove the indentation before it"
-            raise ProfileError(f"`{label}` has the unknown name `{key}` ({advice})")
+    for key in (key for key in table if key not in allowed):
+        if meant := near_miss(key, allowed):
+            advice = f"did you mean `{meant}`?"
+        elif near_miss(key, (*SECTION_KEYS, *SCALARS)):
+            advice = "remove the indentation before it"
+        elif near_miss(key, WATCHDOG_LIMITS):
+            advice = "it belongs under `watchdog`"
+        elif remarks:
+            continue
+        else:
+            advice = f"it takes {', '.join(allowed) or 'none'}"
+        raise ProfileError(f"`{label}` has the unknown name `{key}` ({advice})")
     return table
 
 
@@ -74,20 +83,25 @@ def check_sections(sections: Mapping[Any, Any]) -> None:
         if key not in SECTION_KEYS:
             _check_own(key, value, sections)
     for name, keys in SECTION_KEYS.items():
-        if keys and sections.get(name) is not None:
-            check_keys(sections[name], name, keys)
-    for name, camera in _tables_in(sections, "cameras").items():
-        check_keys(camera, f"cameras.{name}", CAMERA_KEYS)
-    _tables_in(sections, "gains")
+        if not isinstance(section := sections.get(name), dict):
+            continue
+        if keys is not None:
+            check_keys(section, name, keys, remarks=True)
+            continue
+        for key, table in section.items():
+            if key in (*SECTION_KEYS, *SCALARS, *WATCHDOG_LIMITS):
+                raise ProfileError(f"`{key}` lies in `{name}`; remove the indentation before it")
+            if table is None:
+                raise ProfileError(f"`{name}.{key}` has no names and values indented under it")
+            if name == "cameras" and isinstance(table, dict):
+                check_keys(table, f"cameras.{key}", CAMERA_KEYS, remarks=True)
     watchdog_in(sections)
 
 
 def watchdog_in(sections: Mapping[str, Any]) -> dict[str, Any]:
     """The watchdog's limits that a profile sets, as numbers and triples of plausible size."""
     limits: dict[str, Any] = {}
-    for name, value in check_keys(
-        _or_empty(sections, "watchdog"), "watchdog", WATCHDOG_LIMITS
-    ).items():
+    for name, value in _section(sections, "watchdog", WATCHDOG_LIMITS).items():
         (most, unit), is_corner = WATCHDOG_LIMITS[name], name.startswith("workspace")
         values = value if isinstance(value, list | tuple) else [value]
         if len(values) != (3 if is_corner else 1) or not all(map(_is_number, values)):
@@ -106,13 +120,12 @@ def gains_in(
     sections: Mapping[str, Any], laws: Collection[str], law: str, gains: Collection[str]
 ) -> dict[str, float]:
     """The gains that a profile sets for one of `laws`, whose gains have the names `gains`."""
-    tables = check_keys(_tables_in(sections, "gains"), "gains", laws)
+    tables = _section(sections, "gains", laws)
     for key, value in sections.items():
-        is_law = key in laws and isinstance(value, dict) and all(map(_is_number, value.values()))
-        if is_law or (key in gains and law in tables and _is_number(value)):
-            raise ProfileError(
-                _unindented(f"the profile's `{key}`", f"gains.{law}" if key in gains else "gains")
-            )
+        if key in laws and isinstance(value, dict) and all(map(_is_number, value.values())):
+            raise ProfileError(_unindented(key, "`gains`"))
+        if key in gains and law in tables and _is_number(value):
+            raise ProfileError(_unindented(key, f"`gains.{law}`"))
     table = check_keys(tables.get(law, {}), f"gains.{law}", gains)
     for name, value in table.items():
         if not _is_number(value) and not isinstance(value, bool):
@@ -123,24 +136,24 @@ def gains_in(
 def _check_own(key: Any, value: Any, sections: Mapping[Any, Any]) -> None:
     """Refuse a top-level key that is not ours, if it was meant to be."""
     meant = near_miss(key, (*SECTION_KEYS, *SCALARS))
-    if meant and (str(key).lower() == meant or _resembles(meant, value)):
+    is_spare = meant in sections and meant in str(key).split("_")  # such as watchdog_old
+    if meant and not is_spare and (str(key).lower() == meant or _resembles(meant, value)):
         raise ProfileError(
             f"`{key}` would be ignored; write `{meant}`, or give a section of your own a name "
             "less like that"
         )
     inner = value if isinstance(value, dict) else {}
-    is_setting = _is_number(value) or isinstance(value, list) or value is None
+    could_be_limit = _is_number(value) or isinstance(value, list) or key in WATCHDOG_LIMITS
     homes = {
-        "watchdog": near_miss(key, WATCHDOG_LIMITS)
-        and (is_setting or (key in WATCHDOG_LIMITS and not inner)),
-        "joints": key in JOINT_NAMES and set(inner) & set(JOINT_KEYS),
+        "`watchdog`": near_miss(key, WATCHDOG_LIMITS) and could_be_limit and not inner,
+        "`joints`": key in JOINT_NAMES and set(inner) & set(JOINT_KEYS),
         "a joint": (key in JOINT_KEYS and _is_number(value)) or key == "zero_source",
-        "cameras": "quaternion_xyzw" in inner and "mount" in inner,
-        "tool_point": key == "position" and sections.get("tool_point", {}) is None,
-        "gains": inner and sections.get("gains", {}) is None,
+        "`cameras`": "quaternion_xyzw" in inner and "mount" in inner,
+        "`tool_point`": key == "position" and sections.get("tool_point", {}) is None,
+        "`gains`": inner and sections.get("gains", {}) is None,
     }
     if home := next((home for home, belongs in homes.items() if belongs), None):
-        raise ProfileError(_unindented(f"`{key}`", home))
+        raise ProfileError(_unindented(key, home))
     if hidden := [name for name in inner if name in ("watchdog", "gains", *WATCHDOG_LIMITS)]:
         logger.warning(
             "The profile's `%s` is taken as a section of your own, so its `%s` has no effect.",
@@ -154,7 +167,7 @@ def _resembles(name: str, value: Any) -> bool:
     if name in SCALARS:  # with or without a unit
         return isinstance(value, bool) or bool(re.match(r"-?\.?\d", str(value)))
     if name == "watchdog":
-        return True
+        return not isinstance(value, str)
     if not isinstance(value, dict):
         return name == "tool_point" and isinstance(value, list)
     if (keys := SECTION_KEYS[name]) is not None:
@@ -165,26 +178,12 @@ def _resembles(name: str, value: Any) -> bool:
     return any(all(map(_is_number, table.values())) for table in tables)
 
 
-def _tables_in(sections: Mapping[str, Any], name: str) -> dict[Any, dict[Any, Any]]:
-    """A section that holds a table for each law, or for each camera."""
-    section = _or_empty(sections, name)
-    if not isinstance(section, dict):
-        raise ProfileError(f"`{name}` is not a table of indented names and values")
-    for key, table in section.items():
-        if key in SECTION_KEYS:
-            raise ProfileError(f"`{key}` lies inside `{name}`; remove the indentation before it")
-        if not isinstance(table, dict):
-            raise ProfileError(f"`{name}.{key}` has no names and values indented under it")
-    return section
+def _section(sections: Mapping[str, Any], name: str, allowed: Collection[str]) -> dict[str, Any]:
+    return {} if sections.get(name) is None else check_keys(sections[name], name, allowed)
 
 
-def _or_empty(sections: Mapping[str, Any], name: str) -> Any:
-    return {} if sections.get(name) is None else sections[name]
-
-
-def _unindented(what: str, home: str) -> str:
-    place = home if " " in home else f"`{home}`"
-    return f"{what} stands at the top level, where it would be ignored; indent it under {place}"
+def _unindented(key: str, home: str) -> str:
+    return f"`{key}` would be ignored at the profile's top level; indent it under {home}"
 
 
 def _is_number(value: Any) -> bool:

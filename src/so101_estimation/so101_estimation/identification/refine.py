@@ -27,7 +27,7 @@ ROUGHLY, FINELY = 0.002, 0.0001
 Errors: TypeAlias = dict[int, Vector]  # by joint, at every row
 
 
-class Noise(NamedTuple):
+class FitNoise(NamedTuple):
     """One joint's errors: their typical size [rad] around each row, and rows per independent one.
 
     The size varies, as a real arm rings and rattles in fast motion. With one size for all rows,
@@ -38,7 +38,7 @@ class Noise(NamedTuple):
     run: float
 
     @classmethod
-    def of(cls, error: Vector, samples: Samples, joint: int) -> "Noise":
+    def of(cls, error: Vector, samples: Samples, joint: int) -> "FitNoise":
         scored, size = samples.scored[:, joint], np.full(len(error), LEAST_ERROR)
         for rows in samples.stretches:
             if (here := np.abs(error[rows][scored[rows]])).size:
@@ -94,7 +94,7 @@ def refine(
     x, precision, damping = start.copy(), prior.precision(free), 1e-3
     errors, stalls = errors_at(samples, x), 0
     for _ in range(MAX_ITERATIONS):
-        noise = {joint: Noise.of(errors[joint], samples, joint) for joint in used}
+        noise = {joint: FitNoise.of(errors[joint], samples, joint) for joint in used}
         information, by_block = _linearise(samples, prior, x, free, used, noise)
         curvature = information[np.ix_(free, free)] + precision
         slope = by_block.sum(axis=0)[free] + precision @ (x - prior.mean)[free]
@@ -125,7 +125,7 @@ class _Cost:
     free: Mask
     precision: Matrix
     used: dict[int, Mask]
-    noise: dict[int, Noise]
+    noise: dict[int, FitNoise]
 
     def __call__(self, x: Vector, errors: Errors) -> float:
         return self._of_prior(x) + sum(self._of_joint(joint, errors) for joint in self.used)
@@ -158,7 +158,7 @@ def _linearise(
     x: Vector,
     free: Mask,
     used: dict[int, Mask],
-    noise: dict[int, Noise],
+    noise: dict[int, FitNoise],
 ) -> tuple[Matrix, Matrix]:
     """Gauss-Newton's matrix, and half the cost's gradient from each block of time."""
     information = np.zeros((SIZE, SIZE))

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from so101_description.robot import JOINT_COUNT, Mask, Vector
-from so101_estimation.identification.refine import Noise, Solution, errors_at, refine
+from so101_estimation.identification.refine import FitNoise, Solution, errors_at, refine
 from so101_estimation.identification.samples import GRAVITY_ZEROS, Samples
 from so101_estimation.identification.unknowns import PAYLOAD, ZEROS, Prior, acting_on, entries
 
@@ -103,7 +103,7 @@ class Search:
             "friction", tuple(FRICTION_MODELS), solutions, scores, WORTHWHILE
         )
 
-    def _friction_without(self, left_out: tuple[str, ...], noise: dict[int, Noise]) -> Solution:
+    def _friction_without(self, left_out: tuple[str, ...], noise: dict[int, FitNoise]) -> Solution:
         x, free, share = self.solution.x.copy(), self.solution.free.copy(), entries("load_friction")
         for name in FRICTION_MODELS["dry"]:
             free[entries(name)] = name not in left_out
@@ -116,7 +116,7 @@ class Search:
             x[share] = 0.0
         return self.refit(x, free) if left_out else self._with_stribeck(x, free, noise)
 
-    def _with_stribeck(self, x: Vector, free: Mask, noise: dict[int, Noise]) -> Solution:
+    def _with_stribeck(self, x: Vector, free: Mask, noise: dict[int, FitNoise]) -> Solution:
         """Sticking makes local minima, so each joint starts from the best point of a small grid.
 
         Joints that end far from the others' speed get a second try from there.
@@ -194,17 +194,17 @@ class Search:
         self.chosen[question] = names[index]
         return solutions[index]
 
-    def _noise(self) -> dict[int, Noise]:
+    def _noise(self) -> dict[int, FitNoise]:
         errors = errors_at(self.samples, self.solution.x)
-        return {joint: Noise.of(error, self.samples, joint) for joint, error in errors.items()}
+        return {joint: FitNoise.of(error, self.samples, joint) for joint, error in errors.items()}
 
-    def _held_out(self, x: Vector, noise: dict[int, Noise]) -> float:
+    def _held_out(self, x: Vector, noise: dict[int, FitNoise]) -> float:
         """The typical error [rad] on the held-out rows, weighted and tamed as in the fit."""
         rows = self.samples.scored & self.samples.held_out[:, None]
         weight = sum(np.sum(one.size[rows[:, joint]] ** -2.0) for joint, one in noise.items())
         return float(np.sqrt(self._losses(x, noise, rows).sum() / max(weight, 1.0)))
 
-    def _losses(self, x: Vector, noise: dict[int, Noise], rows: Mask) -> Vector:
+    def _losses(self, x: Vector, noise: dict[int, FitNoise], rows: Mask) -> Vector:
         """Each joint's loss, summed over its column of `rows`."""
         losses = np.zeros(JOINT_COUNT)
         for joint, error in errors_at(self.samples, x).items():

@@ -11,6 +11,7 @@ from so101.cli.connection import Connection, Control
 from so101.cli.profile_edit import EditedProfileOption, save_edited
 from so101.cli.results import deliver
 from so101.cli.signatures import expanded
+from so101.session.interrupts import undisturbed
 from so101.session.output import progress, say
 from so101.session.saving import saving_if_stopped
 from so101.tasks.repeat import MOST_REPEATS, learn_path
@@ -91,7 +92,7 @@ def path(
             write_path(out, so_far[-1].time, so_far[-1].position, arm.virtual)
             say(f"Wrote {out}")
 
-    with saving_if_stopped(save), arm.open(control) as session:
+    with saving_if_stopped(undisturbed()(save)), arm.open(control) as session:
         _, asked = read_target(session, target, speed, episode, units, namespace)
         errors = learn_path(session, asked, repeats, so_far.append).rms_mrad
         session.result = result = {"path": str(out), "rms_mrad": errors}

@@ -8,6 +8,7 @@ import typer
 
 from so101.cli import destinations
 from so101.cli.connection import Connection
+from so101.session.interrupts import undisturbed
 from so101.session.opening import open_port
 from so101.session.output import say
 from so101.session.saving import saving_if_stopped
@@ -16,7 +17,6 @@ from so101_description.errors import So101Error
 from so101_description.files import FileKind, check_output
 from so101_description.robot import JOINT_NAMES
 from so101_description.servo.profile import ServoSettings
-from so101_description.servo.profile_file import load_profile
 from so101_hardware.setup.calibration import load_calibration
 
 MOST_SETTINGS = 6  # each takes about 20 s
@@ -56,8 +56,7 @@ def command(
     index, out = JOINT_NAMES.index(joint), out or Path(f"probe-{joint}.html")
     check_output(out, FileKind.PAGE, arm.files)
     ranges = load_calibration(arm.calibration) if arm.calibration else None
-    known = load_profile(arm.profile) if arm.profile else None
-    scene = arm.surroundings
+    known, scene = arm.known, arm.surroundings
     world = arm.table_world(None, None) if scene else None
     device = arm.port or cast(LockStepPort, open_port(None, ranges, known, world)).arm
 
@@ -69,7 +68,7 @@ def command(
             probe_report(index, step, probes, arm.port).write(out)
             say(f"Wrote {out}")
 
-    with saving_if_stopped(save):
+    with saving_if_stopped(undisturbed()(save)):
         for settings in combinations:
             say(f"Probing {joint} at P {settings.p}, I {settings.i}, D {settings.d}")
             ask = not (arm.yes or probes)

@@ -9,6 +9,7 @@ import typer
 from so101.cli import options
 from so101.cli.connection import Connection, Control
 from so101.session.errors import StoppedError
+from so101.session.output import say
 from so101.tasks.teleop import teleoperate
 from so101_description.errors import So101Error
 from so101_hardware.guard import GuardState
@@ -38,11 +39,12 @@ def command(
             teleoperate(session, leader_port, leader_calibration, delay, seconds, bool(record))
     except StoppedError as error:
         # Ctrl-C is the usual end, and no failure if the arm then parks.
-        if not (session and session.interrupts.first and session.arm.state is GuardState.OFF):
-            error.result = session.result if session else error.result
+        ran = session and session.run and session.interrupts.first
+        if not (session and ran and session.arm.state is GuardState.OFF):
             raise
+        say(str(error))  # which tells how the servos were left
     assert session is not None
     result, text = session.result, "The follower never reached the leader"
     if "rms_mrad" in result:
         text = "Followed for {followed_s:.0f} s, {rms_mrad:.1f} mrad RMS off".format_map(result)
-    arm.show(result, f"{text}. Torque is off")
+    arm.show(result, text)
