@@ -259,8 +259,9 @@ class Arm:
         power_on(self._bus, self._ids[joint], int(ticks[joint]))
 
     def _configure(self, joint: int) -> bytearray:
-        self._cycle.expect_ramp(self.settings.acceleration)
-        return configure(self._bus, self._ids[joint], joint, self.settings)
+        table = configure(self._bus, self._ids[joint], joint, self.settings)
+        self._cycle.expect_ramp(self.settings, len(table) > registers.MAX_ACCELERATION.address)
+        return table
 
     def _lose_servos(self) -> None:
         silent, rebooted = self._cycle.silent, self._cycle.rebooted

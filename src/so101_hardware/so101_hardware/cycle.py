@@ -5,6 +5,7 @@ answered retires its length for a while, and the next ones start at a lower addr
 then has the wrong length, and is dropped.
 """
 
+import logging
 import math
 from collections import deque
 from collections.abc import Sequence
@@ -14,13 +15,14 @@ from pathlib import Path
 import numpy as np
 
 from so101_description.robot import JOINT_COUNT, TICK, Mask, Vector
+from so101_description.servo.profile import ServoSettings
 from so101_description.servo.reading import Reading
 from so101_hardware.feetech import cycle_kernel as kernel
 from so101_hardware.feetech import registers
 from so101_hardware.feetech.bus import BusError
 from so101_hardware.feetech.port import Port
 from so101_hardware.feetech.protocol import BROADCAST_ID, OVERHEAD, Instruction, frame, parse
-from so101_hardware.feetech.response import Response
+from so101_hardware.feetech.response import FoundRamp, Response
 from so101_hardware.setup.calibration import Calibration
 from so101_hardware.setup.survey import joint_names
 
@@ -97,10 +99,11 @@ class Cycle:
         self.statistics = BusStatistics()
         self.silent: list[int] = []  # joints that have stopped answering
         self.rebooted: list[int] = []  # joints whose canary was gone in the last read
-        self.ramped: list[int] = []  # joints whose ramp the last read showed to be on, unasked
+        self.ramped: list[int] = []  # joints in which the last read found a slow ramp, unasked
         self.canaries: Sequence[int] | None = None  # each TORQUE_LIMIT as it was set
         self._was_silent: list[int] = []
         self._response, self._acceleration, self._repeats = Response(), b"", 0
+        self._has_switch, self._warned = True, False
         self._ids = calibration.id.astype(np.uint8)
         ids, audit = self._ids.tobytes(), registers.TORQUE_LIMIT.address
         self._plain = _Request(ids, registers.PRESENT_POSITION.address)
@@ -139,19 +142,30 @@ class Cycle:
             if self._response.contradicts_sign(reading):
                 self._units[kernel.LOAD] *= -1.0
                 reading = self.reading(time, fresh, goal, goal_time)
-            self.ramped = [] if self._repeats else self._response.ramped(reading)
-            if self.ramped:
-                self.expect_ramp(0)
+            if not self._repeats and (found := self._response.find_ramp(reading)):
+                self._report_ramp(found)
         return reading
 
-    def expect_ramp(self, acceleration: int) -> None:
-        """Say that ACCELERATION has been set to this. A write to it may read back, yet not hold.
+    def expect_ramp(self, settings: ServoSettings, has_switch: bool = True) -> None:
+        """Say that the servos have these settings. A ramp's may read back, and yet not hold.
 
         So the next goals carry it again, as those of the vendor's SDK do, and the motion is
-        watched for a ramp that should be off.
+        watched for a ramp that should be off; but not with an I term, which the fit leaves out.
+        `has_switch` is false for servos without MAX_ACCELERATION.
         """
-        self._acceleration, self._repeats = bytes((acceleration,)), RAMP_REPEATS
-        self._response.expect_ramp(acceleration)
+        self._acceleration, self._repeats = bytes((settings.acceleration,)), RAMP_REPEATS
+        self._has_switch, self._warned = has_switch, False
+        self._response.watch_ramps(not (settings.acceleration or settings.i))
+
+    def _report_ramp(self, found: FoundRamp) -> None:
+        """A ramp like LeRobot's stops as `direct` does, so only a slower one is a fault."""
+        self._repeats = RAMP_REPEATS
+        self._response.watch_ramps(True)
+        if found.is_slow and self._has_switch:
+            self.ramped = [found.joint]
+        elif not self._warned:
+            self._warned = True
+            logging.getLogger(__name__).warning(ramp_remedy([found.joint]))
 
     def read_all(self) -> Reading:
         """A reading in which every servo has answered, for an arm whose goals are not ours."""

@@ -189,8 +189,8 @@ def test_loads_that_are_mere_noise_prove_no_ramp_on_or_off(seed, period, count):
     time = 100.0 * seed + period * np.arange(count)
     goal = random.uniform(-3.0, 3.0, count) * (seed % 2)
     speed, load = random.uniform(-2.0, 2.0, count), random.uniform(-0.6, 0.6, count)
-    off, on = misfits(np.column_stack([time, time - period, goal, 0.5 * goal, speed, load]))
-    assert 0.5 < off / on < 2.0
+    found = misfits(np.column_stack([time, time - period, goal, 0.5 * goal, speed, load]))
+    assert found.max() < 2.0 * found.min()
 
 
 def test_set_up_traffic_survives_a_bad_wire_and_names_a_servo_that_is_gone():

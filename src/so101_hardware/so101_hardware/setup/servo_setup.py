@@ -16,7 +16,8 @@ from so101_hardware.setup.survey import turn_text
 TURN = registers.TICKS_PER_TURN
 SPEED_IN_TICKS = 0x0C  # bits of PHASE: speeds count in ticks/s, and a speed cap of 0 means none
 JAW_TORQUE_LIMIT = 500  # [0.1 %] as LeRobot caps the gripper
-PROBE_DUTY, PROBE_TIME = 120, 0.1  # [0.1 %]; [s] dead time, and the firmware ramp's slow start
+PROBE_DUTY, PROBE_TIME = 120, 0.2  # [0.1 %]; [s] dead time, and the firmware ramp's slow start
+PROBE_TRAVEL = 3  # [tick]
 PAUSE = 0.003  # [s] for a servo to act on a write; the ramp is reported to stay on without it
 RESTING_GAP = 20  # [tick] with no load; each 0.1 % of load adds half a tick at most
 FACTORY_PROTECTIVE_TORQUE = 20  # [%]
@@ -114,7 +115,8 @@ def would_unwind(bus: Bus, servo_id: int, p_gain: int) -> bool:
 
     It does if it was turned across the 4095/0 seam since power-up: it counts that turn, although
     its reading hides it. So this gives it its own position as a goal, with too little torque to
-    move a degree, and sees whether it drives harder than the gap explains. It is left limp.
+    move a degree, and sees whether it sets off, or drives harder than the gap explains. It is
+    left limp.
     """
     torque_limit = bus.read(servo_id, registers.TORQUE_LIMIT)
     goal = bus.read(servo_id, registers.PRESENT_POSITION)
@@ -124,11 +126,11 @@ def would_unwind(bus: Bus, servo_id: int, p_gain: int) -> bool:
         bus.write(servo_id, registers.TORQUE_ENABLE, 1)
         end = bus.port.now() + PROBE_TIME
         while bus.port.now() < end:
-            bus.port.sleep_until(bus.port.now() + PROBE_TIME / 20)
+            bus.port.sleep_until(bus.port.now() + PROBE_TIME / 40)
             duty = abs(bus.read(servo_id, registers.PRESENT_LOAD))
             gap = abs(bus.read(servo_id, registers.PRESENT_POSITION) - goal)
             gap = min(gap, TURN - gap)
-            if duty - registers.DUTY_PER_TICK * p_gain * gap > PROBE_DUTY / 2:
+            if gap > PROBE_TRAVEL or duty - registers.DUTY_PER_TICK * p_gain * gap > PROBE_DUTY / 2:
                 return True
         return False
     finally:
