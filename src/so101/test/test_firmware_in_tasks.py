@@ -20,7 +20,7 @@ from so101_hardware.feetech import registers as reg
 from so101_hardware.feetech.bus import Bus
 from so101_hardware.guard import GuardError
 from so101_hardware.setup.calibration import default_calibration
-from so101_hardware.setup.commissioning import Sweep, store_calibration
+from so101_hardware.setup.commissioning import Sweep, commit_calibration
 from so101_hardware.setup.servo_setup import LEROBOT_JAW
 from so101_hardware.setup.survey import Survey
 from so101_hardware.virtual import RECREATED, Firmware, JointHand, LockStepPort, VirtualArm
@@ -112,7 +112,7 @@ def test_a_sweep_that_ends_past_the_seam_calibrates_but_must_be_powered_off(phas
     while port.now() < 7.0:
         port.sleep_until(port.now() + 0.02)
         sweep.add(cycle.read().position)
-    store_calibration(Bus(port), sweep.calibration())
+    commit_calibration(Bus(port), sweep.calibration(), None)
     arm, found = Arm(port), robot.true_position()
     assert np.abs(np.subtract(arm.limits, robot.stops)).max() < 0.005
     assert np.abs(arm.read().position - found).max() < 0.005 and robot.servo(0).turns

@@ -11,7 +11,7 @@ from so101_hardware.feetech import registers as reg
 from so101_hardware.feetech.bus import Bus
 from so101_hardware.guard import GuardError, GuardState
 from so101_hardware.setup.calibration import default_calibration
-from so101_hardware.setup.commissioning import store_calibration
+from so101_hardware.setup.commissioning import commit_calibration
 from so101_hardware.setup.doctor import examine
 from so101_hardware.virtual import (
     RECREATED,
@@ -146,7 +146,7 @@ def calibrated_with_a_turn(joint, firmware):
     servo.store({reg.HOMING_OFFSET: (encoder - 4000 + 2047) % 4096 - 2047})
     robot.place(200 * TICK * np.eye(6)[joint])
     assert servo.turns == 1
-    store_calibration(Bus(LockStepPort(robot)), robot.calibration)
+    commit_calibration(Bus(LockStepPort(robot)), robot.calibration, None)
     robot.advance(robot.time + 3.0)
     return robot
 
