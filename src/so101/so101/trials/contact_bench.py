@@ -89,8 +89,9 @@ class Bench:
         world: World | None = None,
     ) -> Iterator[ContactTrial]:
         """The arm, settled at `start` under `pd` and then handed to `law`."""
-        virtual = self.build(start=start, world=world)
-        with virtual_session(virtual, self.profile, settings=law_class(law).settings) as session:
+        virtual, settings = self.build(start=start, world=world), law_class(law).settings
+        virtual.drive_to(start, settings)  # a limp arm would fall while its servos are set up
+        with virtual_session(virtual, self.profile, settings=settings) as session:
             session.follow(HoldTarget(start, 0.6), record=False)
             session.controller.use(law, gains)
             session.hold(0.2)

@@ -68,7 +68,7 @@ def run_trial(
     """Move a fresh arm to the path's start and follow the path, through driver and guard.
 
     `profile` is what the controller is told (None: the stock one). The arm is not parked.
-    Unless `watched`, no watchdog runs, so that a wrong profile is not taken for a collision.
+    Unless `watched`, a wrong profile is neither refused nor taken for a collision.
 
     Raises:
         StoppedError: the guard or the watchdog stopped the run.
@@ -77,7 +77,7 @@ def run_trial(
         virtual, profile, controller=controller, rate=rate, gains=gains, scene=scene
     ) as session:
         if not watched:
-            session.watchdog = None
+            session.watchdog, session.checks_profile = None, False
         positions: list[Vector] = []
         observing, deciding = (_timed(session.controller, step) for step in ("observe", "goal"))
 
