@@ -7,7 +7,7 @@ import sys
 
 import numpy as np
 
-from so101.api import connect
+import so101
 
 RATE = 30.0  # [Hz]
 HOME = np.array([0.0, -0.4, -0.2, 0.4, 0.0, 0.4])
@@ -22,7 +22,7 @@ def report(label, errors):
     print(f"{label}: {1000 * np.sqrt(np.mean(np.square(errors)[:, :5])):.1f} mrad RMS")
 
 
-with connect(*sys.argv[1:]) as arm:
+with so101.connect(*sys.argv[1:]) as arm:
     arm.move(HOME)
 
     began, errors = arm.read().time, []

@@ -7,13 +7,13 @@ import sys
 
 import numpy as np
 
-from so101.api import connect
+import so101
 
 time = np.linspace(0.0, 4.0, 201)
 swing = np.sin(np.pi * time / 4.0) ** 2 * np.sin(np.pi * time)  # starts and ends at rest
 rows = np.array([0.0, -0.4, -0.2, 0.4, 0.0, 0.4]) + np.outer(swing, [0.4, 0.2, -0.2, 0.3, 0.5, 0.2])
 
 for controller in ("direct", "pd"):
-    with connect(*sys.argv[1:], controller=controller) as arm:
+    with so101.connect(*sys.argv[1:], controller=controller) as arm:
         tracked = arm.track((time, rows))
     print(f"{controller}: {tracked.rms_mrad:.1f} mrad RMS over {tracked.log.duration:.1f} s")

@@ -1,6 +1,6 @@
 """The follower's options."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from lerobot.robots import RobotConfig
@@ -14,6 +14,8 @@ class So101ControlConfig(RobotConfig, SOFollowerConfig):
 
     # The control law. "direct" keeps the stock follower's lag, for a policy that was trained on it.
     controller: str = "pd"
+    # Values for the law's gains, by name: --robot.gains='{NAME: VALUE}'.
+    gains: dict[str, float] = field(default_factory=dict)
     # The arm's profile, from `so101 identify`. Absent: the stock one for the supply voltage.
     profile: Path | None = None
     # Seconds to trail the actions by. 0 predicts; 0.07 only joins actions that come at 30 Hz.

@@ -9,7 +9,7 @@ from lerobot.utils.decorators import check_if_already_connected, check_if_not_co
 
 from lerobot_robot_so101_control.config import So101ControlConfig
 from lerobot_robot_so101_control.loop_bus import LoopBus
-from so101.api import StoppedError, connect
+from so101 import StoppedError, connect
 
 logger = logging.getLogger(__name__)
 
@@ -111,6 +111,7 @@ class So101Control(SOFollower):
             self.calibration_fpath,
             config.profile,
             config.controller,
+            gains=config.gains,
             delay=config.delay,
             rate=config.rate,
             scene=config.scene,

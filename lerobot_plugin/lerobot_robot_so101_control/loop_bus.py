@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from lerobot_robot_so101_control.units import Units
-from so101.api import JOINT_NAMES, Robot, So101Error
+from so101 import JOINT_NAMES, Robot, So101Error
 from so101_description.robot import Vector
 
 

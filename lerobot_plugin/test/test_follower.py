@@ -8,7 +8,7 @@ from lerobot.robots.so_follower import SO101Follower, SO101FollowerConfig
 from lerobot_robot_so101_control import So101Control, So101ControlConfig
 from lerobot_robot_so101_control.units import Units
 
-from so101.api import So101Error
+from so101 import So101Error
 from so101_description.robot import JOINT_NAMES, is_folded, named_pose
 from so101_hardware.setup.calibration import Calibration, default_calibration
 

@@ -1,235 +1,386 @@
-"""The script's side: every call is a request to the process that owns the port."""
+"""`connect` and `Robot`: the tasks, called across a process boundary."""
 
 import math
-import os
-import subprocess
-import sys
-import threading
-import time
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from itertools import count
-from multiprocessing import Pipe
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, TypedDict, Unpack
 
 from numpy.typing import ArrayLike
 
-from so101.api.messages import ENDED, Reply, Request, State, Tracked
-from so101.session.errors import StoppedError
-from so101_description.errors import So101Error
-from so101_description.robot import JointLimits
+from so101.api.control import Angles, Control
+from so101.api.messages import State
+from so101.api.motion import waitable
+from so101.tasks.results import (
+    Gripped,
+    Guided,
+    Learned,
+    Pressed,
+    Sprung,
+    Table,
+    Teleoperated,
+    Touch,
+    Tracked,
+)
+from so101_description.robot import Matrix, Vector
 from so101_description.servo.profile import Profile, ServoSettings
 
 if TYPE_CHECKING:
+    from so101_controllers.ik.tool_target import ToolTarget
+    from so101_description.clearance.scene import Scene
+    from so101_estimation.logs import Log
     from so101_hardware.setup.calibration import Calibration
+    from so101_hardware.virtual import World
 
-Angles: TypeAlias = ArrayLike | Mapping[str, float]  # [rad] all six, or some by name
+# A file, a log, or the times [s] and rows of six angles [rad].
+JointPath: TypeAlias = "str | Path | Log | tuple[ArrayLike, ArrayLike]"
+File: TypeAlias = str | Path | None
+
+
+class Planning(TypedDict, total=False):
+    """What a planned move also takes."""
+
+    margin: float  # [m] of room to keep all the way; 0.005 unless given
+    timeout: float  # [s] after which the search gives up; 5 unless given
+    leave_contact: bool  # whether to move out of an obstacle that the arm starts in
 
 
 def connect(
     port: str | None = None,
-    calibration: str | Path | None = None,
-    profile: str | Path | None = None,
+    calibration: "str | Path | Calibration | None" = None,
+    profile: str | Path | Profile | None = None,
     controller: str = "pd",
     *,
+    gains: Mapping[str, float] | None = None,
     delay: float = 0.0,
     rate: float = 100.0,
-    scene: str | Path | None = None,
+    scene: "str | Path | Scene | None" = None,
     settings: ServoSettings | None = None,
     watchdog: bool = True,
+    world: "World | None" = None,
 ) -> "Robot":
-    """Open an arm, or without `port` the virtual one. Torque goes on with the first motion.
+    """Open an arm. Nothing is asked, and torque goes on with the first motion.
 
-    The arguments are those of the command line. `delay` [s] is for `Robot.stream`: 0 predicts.
-    Without the `watchdog`, contact does not stop the arm; the guard's limits always hold.
+    Args:
+        port: The serial port. Without one the arm is virtual, and runs in lock-step: its time
+            passes only in motions, `sleep` and `ticks`, as fast as it can be computed.
+        calibration: A LeRobot calibration file or its id. Absent: the one in the servos.
+        profile: The arm's profile, from `identify`. Absent: the stock one for the supply voltage.
+        controller: The control law, by name.
+        gains: Values for the law's gains, by name, over its defaults and the profile's.
+        delay: Seconds by which a stream is trailed. 0 predicts.
+        rate: Cycles of the control loop a second.
+        scene: The table and obstacles. Moves go round them, and the watchdog stops short of them.
+        settings: The servos' P, I, D and ramp. Absent: the law's own.
+        watchdog: Whether unexpected contact stops the arm. The guard's limits hold either way.
+        world: What really surrounds the virtual arm, such as `World(table_height=0.0)`. Absent:
+            the scene, and without a scene nothing that could be touched.
+
+    Raises:
+        So101Error: the port, a file or an argument cannot be used.
     """
-    return Robot(
-        port=None if port is None else str(port),
-        calibration=calibration,
-        profile=profile,
-        controller=controller,
-        delay=delay,
-        rate=rate,
-        scene=scene,
-        settings=settings,
-        watchdog=watchdog,
-    )
+    port = None if port is None else str(port)
+    return Robot(**locals())
 
 
-class Robot:
+class Robot(Control):
     """An arm whose loop runs in a process of its own, however busy the script is.
 
-    A call that is refused raises So101Error, and the arm carries on. A fault or Ctrl-C ends the
-    loop, and the next call raises StoppedError, which says how the arm was left.
+    `connect` makes one. Angles are in radians, in the order of `JOINT_NAMES`, and positions are in
+    metres in the base's frame: x forward, y left, z up. Any thread may call any method, and
+    motions run in the order in which they were called. With `wait=False` a motion returns a
+    `Motion` as soon as it has begun or is queued. With `record` it also writes a log CSV.
+
+    A call that is refused raises `So101Error` before anything moves. After a fault, every motion
+    raises `FaultError` until `reset`. Ctrl-C and any uncaught exception stop the arm.
+
+    Leaving a `with` block parks the arm and releases it, also after Ctrl-C, `sys.exit` or a
+    refusal. After any other exception, a fault or the script's death, or with an object in the
+    jaw, the arm is left holding.
     """
-
-    limits: JointLimits  # [rad]
-    calibration: "Calibration"
-    profile: Profile
-
-    def __init__(self, **options: Any) -> None:
-        self._in_real_time = options["port"] is not None
-        self._lock, self._numbers = threading.RLock(), count()
-        self._ended: Reply | None = None
-        self._told = False
-        self._line, far_end = Pipe()
-        with far_end:
-            command = [sys.executable, "-P", "-m", f"{__package__}.server", str(far_end.fileno())]
-            self._process = subprocess.Popen(
-                command,
-                stdin=subprocess.DEVNULL,
-                pass_fds=[far_end.fileno()],
-                env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},  # threads slow 6 x 6 algebra down
-            )
-        try:
-            self.limits, self.calibration, self.profile = self._ask("connect", options)
-        except BaseException:
-            self._end("abort")
-            raise
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        """As on the command line: a stop parks the arm, but a bug leaves it holding."""
-        if kind is None:
-            self.close()
-        elif not issubclass(kind, KeyboardInterrupt | SystemExit | So101Error):
-            self._end("abandon")
-        elif (left := self._end("abort")) and not self._told:
-            print(left, file=sys.stderr)
-
-    @property
-    def is_open(self) -> bool:
-        """Whether `close` is yet to be called."""
-        return not self._line.closed
-
-    def read(self) -> State:
-        """The latest reading, which is at most a cycle old. It does not wait for the bus."""
-        return self._ask("read")
 
     def engage(self) -> None:
         """Turn torque on, and hold the arm where it is."""
-        self._ask("engage")
+        self._do("engage", {})
 
-    def move(self, pose: str | Angles, speed: float = 1.0) -> State:
-        """Go to a named pose or to joint angles, clear of the table and the scene, and settle.
+    def park(self, with_object: bool = False) -> None:
+        """Fold the arm and turn its torque off. A later motion turns it on again.
 
-        `speed` [rad/s] is the fastest joint's. Joints that are left out stay.
+        Raises:
+            StoppedError: the way is blocked, or the jaw holds something and `with_object` is false.
         """
-        return self._ask("move", pose, speed)
+        self._do("park", locals())
 
+    @waitable
+    def move(
+        self,
+        pose: "str | Angles | ToolTarget",
+        speed: float = 1.0,
+        *,
+        relative: bool = False,
+        wait: bool = True,
+        **planning: Unpack[Planning],
+    ) -> State:
+        """Go to "ready", "rest" or "zero", or to joint angles, clear of the table and the scene.
+
+        `speed` [rad/s] is the fastest joint's, up to 4. Joints that are left out stay, as does a
+        jaw that holds something on the way to a named pose. `relative` angles are changes.
+        """
+        return self._do("move", locals())
+
+    @waitable
     def move_tool(
         self,
         position: ArrayLike,
         approach: ArrayLike | None = None,
         speed: float = 1.0,
         line: bool = False,
+        *,
+        rpy: ArrayLike | None = None,
+        tolerance: float = 0.1,
+        relative: bool = False,
+        wait: bool = True,
+        **planning: Unpack[Planning],
     ) -> State:
-        """Take the tool to `position` [m], fingers along `approach`; straight if `line`."""
-        return self._ask("move_tool", position, approach, speed, line)
+        """Take the tool to `position` [m], round any obstacle, or with `line` straight there.
 
+        The fingers point along `approach`, where (0, 0, -1) is down; if the joints' range forbids
+        that, they tilt by up to `tolerance` [rad], and it is said. Or the tool takes the whole
+        orientation `rpy` [rad]. `speed` [rad/s] is the fastest joint's. A `relative` position is a
+        shift along the base's axes, and the fingers then keep their tilt unless told otherwise.
+        """
+        return self._do("move_tool", locals())
+
+    def plan(
+        self,
+        end: "str | Angles | ToolTarget",
+        speed: float = 1.0,
+        line: bool = False,
+        **planning: Unpack[Planning],
+    ) -> tuple[Vector, Matrix]:
+        """The times [s] and rows of angles that a move to `end` would take. Nothing moves.
+
+        For a place of the tool, give `ToolTarget.at(position, approach)`.
+        """
+        return self._caller.ask("plan", end=end, speed=speed, line=line, **planning)
+
+    @waitable
+    def track_tool(
+        self,
+        points: ArrayLike,
+        approach: ArrayLike | None = None,
+        tool_speed: float = 0.05,
+        *,
+        wait: bool = True,
+    ) -> State:
+        """Follow a Cartesian path: go to the first of `points` [m], and on through the others.
+
+        They are joined by straight lines, so give many for a curve. The tool keeps to `tool_speed`
+        [m/s] where it can, and rounds a corner by about a millimetre without stopping.
+        """
+        return self._do("track_tool", locals())
+
+    @waitable
     def track(
         self,
-        path: str | Path | tuple[ArrayLike, ArrayLike],
+        path: JointPath,
         speed: float = 1.0,
         episode: int | None = None,
         units: str | None = None,
+        *,
+        namespace: str | None = None,
+        stream: float | None = None,
+        delay: float = 0.0,
+        record: File = None,
+        wait: bool = True,
     ) -> Tracked:
-        """Move to a path's start and follow it, as `so101 track` does.
+        """Move to a path's start and follow it, `speed` times as fast as it was given.
 
-        `path` is a file, or the times [s] and rows of six angles [rad]. `speed` is a factor.
+        `path` is a CSV, a LeRobot dataset (see `episode`), a rosbag (see `namespace`), a `Log`, or
+        the times [s] and rows of six angles [rad]. `units` are a file's, if it does not say. With
+        `stream` [Hz] it is sampled, no sample is seen early, and the arm trails it by `delay` [s].
         """
-        path = Path(path).absolute() if isinstance(path, str | Path) else path
-        return self._ask("track", path, speed, episode, units)
+        return self._do("track", locals())
 
-    def stream(self, position: Angles, stamp: float | None = None) -> None:
-        """Give the next of a run of targets, and return at once.
+    @waitable
+    def learn_path(
+        self,
+        path: JointPath,
+        repeats: int = 5,
+        speed: float = 1.0,
+        episode: int | None = None,
+        units: str | None = None,
+        *,
+        namespace: str | None = None,
+        wait: bool = True,
+    ) -> Learned:
+        """Follow a path as `track` does, and `repeats` times more, bending it by each run's error.
 
-        `stamp` is when it was true, on the clock of `State.time`, if it comes late.
+        `arm.track((learned.time, learned.position))` then follows the best of them.
         """
-        self._ask("stream", position, stamp)
+        return self._do("learn_path", locals())
 
-    def stream_chunk(self, rows: ArrayLike, rate: float, start: float | None = None) -> None:
-        """Give future targets, `rate` [Hz] rows a second, which replace any given before.
+    @waitable
+    def touch(
+        self,
+        direction: ArrayLike,
+        distance: float,
+        speed: float = 0.02,
+        threshold: float = 1.5,
+        retreat: bool = True,
+        *,
+        wait: bool = True,
+    ) -> Touch | None:
+        """Advance the tool along `direction` until it meets something. None if nothing is there.
 
-        The first is due at `start`, such as the time of the state that they were planned from.
+        It goes `distance` [m] at most, at `speed` [m/s], and `threshold` [N] counts as a touch. It
+        then goes back to its start, or without `retreat` rests where it is.
         """
-        self._ask("stream_chunk", rows, rate, start)
+        return self._do("touch", locals())
 
-    def sleep(self, duration: float) -> None:
-        """Let `duration` [s] pass. Without a port, the arm's time passes only in this and moves."""
-        if not 0.0 <= duration < math.inf:
-            raise So101Error(f"cannot sleep for {duration} s; give a finite time of 0 or more")
-        self._sleep_until(self._now() + duration)
+    @waitable
+    def find_table(
+        self,
+        at: tuple[float, float] | None = None,
+        highest: float = 0.04,
+        lowest: float = -0.07,
+        speed: float = 0.02,
+        threshold: float = 1.5,
+        *,
+        wait: bool = True,
+    ) -> Table:
+        """Measure the table's height under `at` [m], or at three points for its tilt as well.
 
-    def ticks(self, rate: float, duration: float = math.inf) -> Iterator[float]:
-        """Yield the time [s] since the first tick, `rate` times a second. Late ones are skipped."""
-        if not 0.0 < rate <= 1000.0:
-            raise So101Error(f"cannot tick {rate} times a second; give a rate from 0 to 1000 Hz")
-        began, tick = self._now(), 0
-        while tick / rate <= duration:
-            self._sleep_until(began + tick / rate)
-            yield tick / rate
-            tick = max(tick + 1, round((self._now() - began) * rate))
+        The fingertips go down from `highest` to `lowest` [m]. The rest is as in `touch`.
+        """
+        return self._do("find_table", locals())
 
-    def close(self, park: bool = True) -> None:
-        """Let a stream come to rest; then fold the arm and release it, or leave it holding.
+    @waitable
+    def press(
+        self,
+        force: float = 3.0,
+        at: tuple[float, float] = (0.2, 0.0),
+        wipe: tuple[float, float] | None = None,
+        speed: float = 0.03,
+        duration: float = 2.0,
+        *,
+        wait: bool = True,
+    ) -> Pressed:
+        """Find the table under `at` [m], press down with `force` [N], and rise again.
+
+        It presses for `duration` [s], or while it slides by `wipe` [m] and back at `speed` [m/s].
+        """
+        return self._do("press", locals())
+
+    @waitable
+    def guide(
+        self,
+        duration: float | None = None,
+        payload: float = 0.0,
+        friction: float = 0.6,
+        *,
+        record: File = None,
+        wait: bool = True,
+    ) -> Guided:
+        """Unfold the arm and let it float, so that you can move it by hand, and record the path.
+
+        It lasts for `duration` [s] and two more in which to let go, or until `stop` or `cancel`,
+        which also give the recording. `arm.track(guided.log)` replays it. `payload` [kg] is what
+        the jaw will be given, and `friction` the share that is helped with. A scripted hand leads
+        the virtual arm.
+        """
+        return self._do("guide", locals())
+
+    @waitable
+    def spring(
+        self,
+        stiffness: float | tuple[float, float, float] = 200.0,
+        duration: float | None = None,
+        *,
+        damping: float | None = None,
+        tool_frame: bool = False,
+        max_force: float = 15.0,
+        law: str = "impedance",
+        wait: bool = True,
+    ) -> Sprung:
+        """Unfold the arm and hang its tool on a spring that you can push. It ends as `guide` does.
+
+        `stiffness` [N/m] and `damping` [N s/m] are along the base's axes, or the tool's. It pushes
+        back with `max_force` [N] at most. `law` is "impedance" or "admittance".
+        """
+        return self._do("spring", locals())
+
+    @waitable
+    def grip(
+        self,
+        force: float | None = None,
+        speed: float = 0.02,
+        *,
+        mass: float | None = None,
+        virtual_object: float | None = None,
+        wait: bool = True,
+    ) -> Gripped:
+        """Close the jaw at `speed` [m/s] until each pad presses with `force` [N], or they meet.
+
+        The force is 3 N unless given, or twice what `mass` [kg] needs. The grip lasts through
+        every later motion until `open`. The virtual arm can be handed a `virtual_object` [m wide].
+        """
+        return self._do("grip", locals())
+
+    @waitable
+    def open(self, width: float, *, wait: bool = True) -> float:
+        """Let go, and move the fingers `width` [m] apart. Returns the width that is read."""
+        return self._do("open", locals())
+
+    @waitable
+    def pick_and_place(
+        self,
+        cube: ArrayLike,
+        place: ArrayLike,
+        size: float = 0.025,
+        yaws: tuple[float, float] = (0.0, 0.0),
+        *,
+        wait: bool = True,
+    ) -> State:
+        """Grip a cube from above, carry it round the scene, set it down, and fold.
+
+        `cube` and `place` [m] are where its centre is and is to be, `size` [m] is its edge, and
+        `yaws` [rad] are its turn about z at the two places.
+        """
+        return self._do("pick_and_place", locals())
+
+    @waitable
+    def teleop(
+        self,
+        leader_port: str,
+        leader_calibration: "str | Path | Calibration | None" = None,
+        duration: float = math.inf,
+        delay: float = 0.0,
+        *,
+        record: File = None,
+        wait: bool = True,
+    ) -> Teleoperated:
+        """Copy a leader arm for `duration` [s], or until `stop`. While it is lost, the arm holds.
+
+        The arm first moves slowly to the leader's pose, and then trails it by `delay` [s].
+        """
+        return self._do("teleop", locals())
+
+    def identify(
+        self, seconds: float | None = None, payload: float | None = None, *, record: File = None
+    ) -> Profile:
+        """Measure the arm: move it through its whole reach for up to `seconds`, and fit a profile.
+
+        `payload` [kg] is what the tool carries, if that is known. The arm holds during the fit,
+        and goes on with the profile that it has: give the new one to `save_profile` or `connect`.
 
         Raises:
-            StoppedError: the arm could not park, or a fault or Ctrl-C has not been raised yet.
+            So101Error: the fit failed, or does not predict motion that it did not see.
         """
-        if (left := self._end("park" if park else "stay")) and not self._told:
-            self._told = True
-            raise StoppedError(left)
+        from so101.tasks.identify import DEFAULT_SECONDS, Conditions, fit_and_validate  # slow
 
-    def _now(self) -> float:
-        return time.monotonic() if self._in_real_time else self.read().time
-
-    def _sleep_until(self, when: float) -> None:
-        if not self._in_real_time:
-            self._ask("sleep_until", when)
-        elif (left := when - time.monotonic()) > 0.0:
-            if not self.is_open or self._line.poll(left):
-                self.read()  # raises, if that was the loop's last message
-            time.sleep(max(when - time.monotonic(), 0.0))
-
-    def _ask(self, name: str, *arguments: Any) -> Any:
-        with self._lock:
-            reply = self._exchange(name, *arguments)
-        if reply.number == ENDED:
-            self._told = True
-            kind = So101Error if name == "connect" else StoppedError
-            raise kind(reply.error or "the arm was closed; connect again")
-        if reply.error:
-            raise So101Error(reply.error)
-        return reply.value
-
-    def _exchange(self, name: str, *arguments: Any) -> Reply:
-        request = Request(next(self._numbers), name, arguments)
-        if self._ended is None:
-            with suppress(OSError):  # its last message says why it has gone
-                self._line.send(request)
-        while self._ended is None:
-            try:
-                reply = self._line.recv()
-            except (EOFError, OSError):
-                reason = "the control loop's process died, and the servos keep their last goals"
-                reply = Reply(ENDED, error=f"{reason}: support the arm, then run `so101 release`")
-            if reply.number == request.number:  # older ones answer calls that were interrupted
-                return reply
-            if reply.number == ENDED:
-                self._ended = reply
-        return self._ended
-
-    def _end(self, how: str) -> str:
-        """Wait for the loop to end. Returns what went wrong, if anything did."""
-        with self._lock:
-            while self._ended is None:
-                # The terminal gives Ctrl-C to the loop as well, which decides what it means.
-                with suppress(KeyboardInterrupt):
-                    self._exchange("close", how)
-            self._line.close()
-        self._process.wait()
-        return self._ended.error
+        given, seconds = (
+            Conditions(payload=payload),
+            DEFAULT_SECONDS if seconds is None else seconds,
+        )
+        recording = self._do("identify", {"seconds": seconds, "record": record})
+        return fit_and_validate(recording, self.profile, given).profile

@@ -1,254 +1,291 @@
-"""The process that runs a script's loop. `Robot` starts it, with the number of a socket."""
+"""The loop of a script's arm: it does the jobs that are asked for, and holds in between."""
 
-import math
-import queue
-import signal
-import sys
-import threading
-from collections.abc import Callable
-from contextlib import suppress
-from multiprocessing.connection import Connection
+import time
+from contextlib import ExitStack, suppress
 from typing import Any
 
-import numpy as np
-
-from so101.api.messages import ENDED, Reply, Request, State
+from so101.api.agenda import Agenda, Send
+from so101.api.jobs import MOTIONS, REFUSALS, SAMPLES, as_refusal, checked_sample, plan, push
+from so101.api.messages import Answer, Request, State, Stop
+from so101.session.errors import CancelledError, FaultError, StoppedError
 from so101.session.loop import Session
-from so101.session.opening import StoppedError, open_session
-from so101.session.output import say
-from so101.tasks import move as motions
+from so101.session.saving import recording
+from so101.tasks.laws import stay_here, using
 from so101.tasks.stream import follow_stream
 from so101_controllers.ik.kinematics import Kinematics
-from so101_controllers.targets.streams import Stream, as_rows, check_delay
-from so101_controllers.targets.waypoints import within_range
-from so101_description.clearance.scene_file import load_scene
+from so101_controllers.targets.streams import Stream, StreamError
 from so101_description.errors import So101Error
-from so101_description.robot import Matrix, Vector
+from so101_description.robot import Vector
 from so101_estimation.estimator.estimate import Estimate
 from so101_estimation.identification.zeros import tool_point
+from so101_hardware.ending import condition_of
+from so101_hardware.guard import GuardState
 
-MOTIONS: dict[str, Callable[..., object]] = {
-    "move": motions.move,
-    "move_tool": motions.move_tool,
-    "track": motions.track,
-}
-STREAMED = ("engage", "stream", "stream_chunk")
+REMEDY = "Look at the arm, then call `reset()`"
 SIGNAL_CHECK = 0.1  # [s] between looks for a signal, while lock-step time stands still
-# What a script's wrong argument raises, such as text for a number.
-REFUSALS = (So101Error, OSError, TypeError, ValueError)
-
-_SENDING = threading.Lock()
+OWN_SIGNAL = 0.02  # [s] for a terminal's Ctrl-C to arrive here, if the script passed it on first
 
 
 class Server:
-    """The main thread runs the loop. A second one takes requests, so that `read` need not wait.
+    """One thread calls `run`. Others call `take` and `stop`, which never wait for it.
 
-    In lock-step the loop stands still unless a request makes time pass.
+    In lock-step the loop stands still unless a thread of the script is waiting for it.
     """
 
-    def __init__(self, line: Connection, session: Session, delay: float, real_time: bool) -> None:
-        self._line, self._session, self._delay, self._real_time = line, session, delay, real_time
-        self._requests: queue.SimpleQueue[Request] = queue.SimpleQueue()
-        self._waiting: Request | None = None  # for time to pass, or for the stream to rest
+    def __init__(self, session: Session, send: Send, blocks: ExitStack, delay: float = 0.0) -> None:
+        """`blocks` is left to close the logs of the `with` blocks that the script never left."""
+        self._session, self._send, self._delay = session, send, delay
+        self._agenda = Agenda(send)
         self._kinematics = Kinematics(tool_point(session.arm.profile))
-        self._ready = self._abandoned = False
+        self._outermost, self._blocks = blocks, list[tuple[str, ExitStack]]()
+        self._wanted: Vector | None = None  # None while the guard holds the arm, or it is limp
+        self._confirmations: list[int] = []  # of stops, which are answered once the arm is held
+        self._leaving: Stop | None = None
+        self._cause = "the script"  # of an abort
+        self._ending = self._pressed = self._settled = self._faulted = False
         Stream(0.0, session.position, session.arm.limits)  # compiles before torque is on
-        self._observe()
+        session.attend()
         session.observers.append(self._note)
 
-    def run(self) -> None:
-        """Serve until the script closes the arm, or has gone."""
-        threading.Thread(target=self._listen, daemon=True).start()
-        session = self._session
-        try:
-            while (request := self._next()).name != "close":
-                try:
-                    result = MOTIONS[request.name](session, *request.arguments)
-                except StoppedError:
-                    raise
-                except REFUSALS as error:
-                    self.reply(Reply(request.number, error=str(error)))
-                else:
-                    self.reply(Reply(request.number, result or self._state()))
-        except _Abandoned:
-            session.stay = True
-        else:
-            session.stay = request.arguments != ("park",)
-
-    def reply(self, reply: Reply) -> None:
-        _send(self._line, reply)
-
-    def _listen(self) -> None:
-        with suppress(EOFError, OSError):
-            while True:
-                request = self._line.recv()._replace(came=self._session.arm.port.now())
-                if request[1:3] == ("close", ("abandon",)):
-                    break
-                if request[1:3] == ("close", ("abort",)):
-                    self._session.interrupts.first = self._session.interrupts.first or "the script"
-                elif request.name == "read" and self._real_time:
-                    self.reply(Reply(request.number, self._state()))
-                elif request.name != "stream" or self._check_sample(request):
-                    self._requests.put(request)
-        self._abandoned = True
-
-    def _check_sample(self, request: Request) -> bool:
-        """Answer now, so that the script does not wait for the loop's next cycle."""
-        position, stamp = request.arguments
-        try:
-            self._near_range(motions.angles_of(position)[None])
-            if stamp is not None and not math.isfinite(stamp):
-                raise So101Error(f"a sample's stamp is {stamp}; give a finite time, or none")
-        except REFUSALS as error:
-            self.reply(Reply(request.number, error=str(error)))
-            return False
-        self.reply(Reply(request.number))
-        return True
-
-    def _next(self) -> Request:
-        """Idle, or follow the stream, until a request needs the arm to itself."""
-        session = self._session
-        self._ready = False
-        while not session.arm.holding_torque and not self._ready:
-            with session.interrupts.deferred():
-                self._attend(None, 0.0)
-                if not self._ready:
-                    session.pacer.wait()
-                    self._observe()
-        if not self._ready or (self._waiting and self._waiting.name in STREAMED):
-            self._ready = False
-            follow_stream(
-                session, self._attend, self._delay, until=lambda _: self._ready, record=False
-            )
-        request, self._waiting = self._waiting, None
-        assert request is not None
-        return request
-
-    def _attend(self, stream: Stream | None, now: float) -> None:
-        """Serve all the requests that can be served in this cycle. No stream: torque is off."""
-        while request := self._waiting or self._take():
-            self._waiting = request
-            if request.name == "sleep_until":
-                half_period = 0.5 * self._session.pacer.period
-                if self._latest[0].time + half_period < request.arguments[0]:
-                    return
-                self.reply(Reply(request.number))
-            elif request.name == "read":
-                self.reply(Reply(request.number, self._state()))
-            elif request.name in STREAMED and stream is not None:
-                self._push(stream, now, request)
-            elif request.name != "stream_chunk" or self._check_chunk(request):
-                self._ready = stream is None or stream.has_settled(now)
-                return
-            self._waiting = None
-
-    def _take(self) -> Request | None:
-        while True:
-            self._check_script()
-            try:
-                return self._requests.get(block=not self._real_time, timeout=SIGNAL_CHECK)
-            except queue.Empty:
-                if self._real_time:
-                    return None
-
-    def _check_chunk(self, request: Request) -> bool:
-        """A chunk that is refused must not turn the torque on."""
-        session = self._session
-        trial = Stream(0.0, session.position, session.arm.limits)
-        try:
-            self._push_chunk(trial, 0.0, *request.arguments)
-        except REFUSALS as error:
-            self.reply(Reply(request.number, error=str(error)))
-            return False
-        return True
-
-    def _push(self, stream: Stream, now: float, request: Request) -> None:
-        if request.name == "stream":
-            (position, stamp), read_at = request.arguments, self._latest[0].time
-            stamp = None if stamp is None else now + stamp - read_at
-            stream.push(now, motions.angles_of(position), stamp, max(read_at - request.came, 0.0))
+    def take(self, request: Request) -> None:
+        session, agenda = self._session, self._agenda
+        request = request._replace(came=session.arm.port.now())
+        if request.name == "read":
+            self._send(request.number, Answer.VALUE, self._state())
             return
+        if request.name in SAMPLES:
+            try:
+                self._check_fault()
+                request = checked_sample(request, session.arm.limits, session.estimate.time)
+            except REFUSALS as error:
+                self._send(request.number, Answer.ERROR, as_refusal(error))
+                return
+        with agenda.changed:
+            if request.name == "stop":  # the stop pipe has brought it too, unless that is late
+                self.stop(Stop.CANCEL, range(*request.arguments["numbers"]))
+                is_planning = agenda.current is not None and not agenda.moving
+                if session.cancelled.is_set() and not (is_planning or self._ending):
+                    self._confirmations.append(request.number)
+                else:
+                    self._send(request.number, Answer.VALUE, None)
+            elif request.name == "sleep":
+                agenda.sleep(request.number, **request.arguments)
+            else:
+                agenda.add(request)
+            self._wake()
+            agenda.changed.notify()
+
+    def stop(self, kind: Stop, numbers: range = range(0)) -> None:
+        session, agenda = self._session, self._agenda
+        with agenda.changed:
+            ending, pressed_before = self._ending, self._pressed
+            self._pressed |= kind in (Stop.INTERRUPT, Stop.ABORT)
+            if not ending:
+                closing = any(job.name == "close" and job.number in numbers for job in agenda.jobs)
+                if kind in (Stop.ABORT, Stop.ABANDON) or closing:
+                    parks = kind in (Stop.ABORT, Stop.INTERRUPT)
+                    self._leaving = self._leaving or (Stop.ABORT if parks else Stop.ABANDON)
+                    if pressed_before or kind is Stop.INTERRUPT:
+                        self._cause = "Ctrl-C"
+                agenda.cancel(numbers)
+                if self._leaving or agenda.owner in numbers:
+                    session.cancelled.set()
+                if kind is Stop.INTERRUPT:
+                    agenda.rouse()
+                agenda.changed.notify()
+                return
+        if kind is Stop.INTERRUPT and not pressed_before:
+            time.sleep(OWN_SIGNAL)
+            session.interrupts.request("Ctrl-C")
+        elif kind is Stop.INTERRUPT or (
+            kind is Stop.CANCEL and session.arm.state is GuardState.PARKING
+        ):
+            session.interrupts.insisted = True
+
+    def run(self) -> None:
+        """Serve until the script closes the arm, or has gone. Leaving the session ends the work."""
         try:
-            if request.name == "stream_chunk":
-                self._push_chunk(stream, now, *request.arguments)
-        except REFUSALS as error:
-            self.reply(Reply(request.number, error=str(error)))
+            while self._step():
+                pass
+        finally:
+            with self._agenda.changed:
+                self._ending, self._wanted = True, None
+                self._session.cancelled.clear()
+
+    def _step(self) -> bool:
+        session, agenda = self._session, self._agenda
+        self._await_demand()
+        if session.cancelled.is_set():
+            self._hold()
+        with agenda.changed:
+            if self._leaving is Stop.ABORT:
+                session.interrupts.request(self._cause)
+            session.interrupts.check()
+            if self._leaving:
+                session.stay = True
+                return False
+            if session.cancelled.is_set() or not self._is_wanted:
+                return True
+            head = agenda.head
+            job = agenda.pop() if head and head.name not in SAMPLES else None
+            agenda.owner = head.number if head else agenda.owner
+            if job and job.name == "close":
+                session.stay, self._ending = not job.arguments["park"], True
+                return False
+        if job:
+            self._perform(job)
         else:
-            self.reply(Reply(request.number))
+            self._idle(follow=head is not None or self._wanted is not None)
+        return True
 
-    def _push_chunk(
-        self, stream: Stream, now: float, rows: Any, rate: float, start: float | None
-    ) -> None:
-        if np.isnan(rows := as_rows(rows, ndim=2)).any():
-            raise So101Error("an angle of the chunk is NaN; give all six in every row")
-        self._near_range(rows)
-        start = None if start is None else now + start - self._latest[0].time
-        stream.push_chunk(now, rows, 1.0 / rate if rate else math.inf, start)
+    def _perform(self, job: Request) -> None:
+        session, failed = self._session, False
+        try:
+            if job.name in MOTIONS:
+                self._check_fault()
+                self._pressed = False
+                with recording(session, job.arguments.pop("record", None)):
+                    result = MOTIONS[job.name](session, **job.arguments)
+            else:
+                result = getattr(self, f"_{job.name}")(**job.arguments)
+        except REFUSALS as error:
+            result, failed = self._explained(error), True
+        if not session.arm.state.moving:
+            self._wanted = None
+        with self._agenda.changed:
+            self._agenda.finish(job, self._state() if result is State else result, failed)
+            self._wake()
 
-    def _near_range(self, rows: Matrix) -> None:
-        within_range(rows, ~np.isnan(rows[0]), self._session.arm.limits)
+    def _idle(self, follow: bool) -> None:
+        """Follow the stream, which may stand still, until a job is due; or let the guard hold."""
+        session = self._session
+        try:
+            if follow:
+                self._settled, record = False, any(kind == "log" for kind, _ in self._blocks)
+                follow_stream(
+                    session, self._feed, self._delay, until=lambda _: self._settled, record=record
+                )
+                return
+            with session.interrupts.deferred():
+                session.attend()
+            if not self._faulted:
+                self._check_fault()
+        except CancelledError:
+            return
+        except (So101Error, OSError) as error:
+            self._wanted = None
+            self._send(-1, Answer.NEWS, self._explained(error))
+            with self._agenda.changed:
+                self._agenda.drop(lambda _: True, CancelledError(str(error)))
+        with self._agenda.changed:
+            self._wake()
 
-    def _observe(self) -> None:
-        reading = self._session.arm.read()
-        self._latest = self._session.controller.observe(reading), reading.position
+    def _feed(self, stream: Stream, now: float) -> None:
+        agenda = self._agenda
+        while True:
+            with agenda.changed:
+                if (head := agenda.head) is None or head.name not in SAMPLES:
+                    break
+                agenda.pop()
+            with suppress(StreamError):  # a chunk that has run out since it was checked
+                push(stream, now, head, self._session.estimate.time)
+            self._pressed = False
+        self._settled = head is not None and stream.has_settled(now)
 
-    def _note(self, estimate: Estimate, wanted: Vector, time: float) -> None:
-        self._latest = estimate, wanted
-        self._check_script()
+    def _hold(self) -> None:
+        session = self._session
+        if session.arm.state.moving:  # it came between two motions
+            with session.interrupts.deferred():
+                session.arm.hold("the motion was stopped")
+        with self._agenda.changed:
+            self._wanted = None
+            session.cancelled.clear()
+            while self._confirmations:
+                self._send(self._confirmations.pop(), Answer.VALUE, None)
 
-    def _check_script(self) -> None:
-        self._session.interrupts.check()
-        if self._abandoned:
-            raise _Abandoned
+    def _note(self, estimate: Estimate, wanted: Vector, now: float) -> None:
+        self._wanted = wanted
+        with self._agenda.changed:
+            self._agenda.begin()
+            self._wake()
+        self._await_demand()
+
+    def _wake(self) -> None:
+        self._agenda.wake(self._session.estimate.time + 0.5 * self._session.pacer.period)
+
+    @property
+    def _is_wanted(self) -> bool:
+        session = self._session
+        stopping = self._leaving is not None or session.cancelled.is_set()
+        return not session.virtual or stopping or self._agenda.wants_time
+
+    def _await_demand(self) -> None:
+        with self._agenda.changed:
+            while not self._is_wanted:
+                self._session.interrupts.check()
+                self._agenda.changed.wait(SIGNAL_CHECK)
+
+    def _check_fault(self) -> None:
+        if self._session.arm.state is GuardState.FAULT:
+            error = self._session.stopped()
+            raise type(error)(f"{error}. {REMEDY}")
+
+    def _explained(self, error: Exception) -> So101Error:
+        """A new fault is told with how the servos say that the arm is left."""
+        error, arm = as_refusal(error), self._session.arm
+        if isinstance(error, FaultError) and not self._faulted:
+            with self._session.interrupts.deferred():
+                self._faulted, left = True, condition_of(arm)
+            cause = str(error).removesuffix(f". {REMEDY}")
+            error.args = (
+                f"{cause}. {'The arm is holding' if left.holding else left.text}. {REMEDY}",
+            )
+        return error
 
     def _state(self) -> State:
-        (estimate, wanted), arm = self._latest, self._session.arm
+        estimate, wanted, arm = self._session.estimate, self._wanted, self._session.arm
         reading = estimate.reading
         return State(
             reading.time,
             reading.position,
             estimate.velocity,
-            wanted,
+            reading.position if wanted is None else wanted,
             self._kinematics.base_from_tool(reading.position)[:3, 3],
             estimate.tool_force * arm.holding_torque,  # a limp arm has no gap to tell a force by
             reading.temperature_c,
             arm.state.value,
         )
 
+    # The jobs that are no motions, and so outlive a stop and may be done during a fault.
 
-class _Abandoned(Exception):
-    """The script has crashed or been killed. Nobody is watching, so the arm holds."""
+    def _plan(self, **arguments: Any) -> object:
+        return plan(self._session, **arguments)
 
+    def _reset(self) -> None:
+        self._session.reset()
+        self._faulted = False
 
-def _send(line: Connection, reply: Reply) -> bool:
-    """Returns whether the script was still there."""
-    with _SENDING, suppress(OSError):
-        line.send(reply)
-        return True
-    return False
+    def _enter_law(self, law: str, gains: dict[str, float]) -> None:
+        self._enter("law", using(self._session, law, gains))
+        if self._wanted is None:
+            self._resume()
 
+    def _enter_log(self, path: str) -> None:
+        self._enter("log", recording(self._session, path))
 
-def serve(line: Connection) -> None:
-    """Take the request to connect, and serve until the arm is parked or left holding."""
-    greeting = line.recv()
-    (options,) = greeting.arguments
-    delay, scene, watched = (options.pop(name) for name in ("delay", "scene", "watchdog"))
-    error = ""
-    try:
-        check_delay(delay)
-        with open_session(**options, scene=load_scene(scene) if scene else None) as session:
-            session.watchdog = session.watchdog if watched else None
-            server, arm = Server(line, session, delay, options["port"] is not None), session.arm
-            server.reply(Reply(greeting.number, (arm.limits, arm.calibration, arm.profile)))
-            server.run()
-    except (So101Error, OSError) as failure:
-        error = str(failure)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the arm is safe; only the last word is left
-    if not _send(line, Reply(ENDED, error=error)) and error:
-        say(f"error: {error}")
+    def _enter(self, kind: str, context: Any) -> None:
+        block = ExitStack()
+        block.enter_context(context)
+        self._blocks.append((kind, self._outermost.enter_context(block)))
 
+    def _leave(self) -> None:
+        law = self._session.controller.law
+        self._blocks.pop()[1].close()
+        was_soft = law is not self._session.controller.law and (law.yields or law.force_budget)
+        if was_soft and self._wanted is not None:
+            self._resume()
 
-if __name__ == "__main__":
-    sys.setswitchinterval(0.0005)  # neither thread keeps the other waiting for long
-    with suppress(KeyboardInterrupt, EOFError):  # before the port was open
-        serve(Connection(int(sys.argv[1])))
+    def _resume(self) -> None:
+        if self._session.arm.state in (GuardState.STARTING, GuardState.ACTIVE, GuardState.HOLDING):
+            with suppress(StoppedError):  # a fault is told in the next cycle
+                stay_here(self._session)

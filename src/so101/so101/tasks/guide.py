@@ -2,13 +2,13 @@
 
 import select
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 
 import numpy as np
 
 from so101.session.errors import CancelledError
-from so101.session.loop import Run, Session
+from so101.session.loop import Observer, Run, Session
 from so101.session.output import say
 from so101.tasks.laws import check_gains, observing, stay_here, using
 from so101.tasks.rehearsal import HAND_SECONDS, lend_a_hand, virtual_arm
@@ -68,17 +68,21 @@ def _lend(
     law: str,
     gains: Mapping[str, float],
     duration: float | None,
-    observer: Callable[[Estimate, Vector, float], None] = lambda *_: None,
+    observer: Observer = lambda *_: None,
 ) -> Run:
-    """Get ready, hand the arm over, and take it back. Only the part in the hand is recorded."""
+    """Get ready, hand the arm over, and take it back. Only the part in the hand is recorded.
+
+    The log's target is where the hand took the arm, so that it can be replayed.
+    """
     check_duration(duration)
     check_gains(session, law, gains)
-    get_ready(session)
-    earlier = session.run
+    _get_ready(session)
+    earlier, stay = session.run, HoldTarget(session.position, _hand_over(session, duration))
+    until = _enter_pressed if sys.stdin.isatty() else None
     with using(session, law, gains):
         try:
             with observing(session, observer):
-                run = hand_over(session, law, gains, duration)
+                run = session.follow(stay, lambda _: session.estimate.position, until)
         except CancelledError:
             if session.run is None or session.run is earlier or not session.run.cycles:
                 raise
@@ -86,8 +90,9 @@ def _lend(
         finally:
             if arm := virtual_arm(session):
                 arm.let_go()
+        say(f"Let go: the arm takes over in {TIME_TO_LET_GO:g} s.")
         with suppress(CancelledError):
-            take_back(session)
+            session.follow(HoldTarget(session.position, TIME_TO_LET_GO), record=False)
             stay_here(session)
     return run
 
@@ -97,11 +102,11 @@ def check_duration(duration: float | None) -> None:
         raise So101Error(f"--duration is {duration:g}; give above 0, up to {LONGEST:g} s")
 
 
-def get_ready(session: Session) -> None:
+def _get_ready(session: Session) -> None:
     """Unfold. Without a fitted profile also stretch once, so that the estimator learns the arm."""
     here = session.position
     ready = named_pose("ready").clip(*session.arm.limits)
-    if not is_folded(here):
+    if not is_folded(here) or session.holds_object:
         ready[GRIPPER] = here[GRIPPER]
     if session.arm.profile.source == "stock":
         say(
@@ -116,34 +121,17 @@ def get_ready(session: Session) -> None:
         session.follow(HoldTarget(here, 0.5), record=False)
 
 
-def hand_over(
-    session: Session, law: str, gains: Mapping[str, float], duration: float | None
-) -> Run:
-    """Run `law` where the arm is, for `duration` [s] or until Enter, which ends it sooner.
-
-    The log's target is where the hand took the arm, so that it can be replayed.
-    """
-    pose = session.position
-    session.controller.use(law, gains)
-    if virtual_arm(session):
+def _hand_over(session: Session, duration: float | None) -> float:
+    """Say that the arm may be handled. Returns for how long [s] at most."""
+    if session.virtual:
         say("A scripted hand leads the virtual tool round a circle.")
         lend_a_hand(session)
-        duration = duration or HAND_SECONDS + 1.0
-    elif duration is None:
+        return duration or HAND_SECONDS + 1.0
+    if duration is None:
         say(f"The arm is yours until you {'press Enter' if sys.stdin.isatty() else 'stop it'}.")
     else:
         say(f"The arm is yours for {duration:g} s.")
-    until = _enter_pressed if sys.stdin.isatty() else None
-    stay = HoldTarget(pose, duration or LONGEST)
-    return session.follow(stay, lambda _: session.estimate.position, until)
-
-
-def take_back(session: Session) -> None:
-    """Go on yielding for a moment, so that the hand can leave before the arm stiffens."""
-    say(f"Let go: the arm takes over in {TIME_TO_LET_GO:g} s.")
-    if arm := virtual_arm(session):
-        arm.let_go()
-    session.follow(HoldTarget(session.position, TIME_TO_LET_GO), record=False)
+    return duration or LONGEST
 
 
 def _enter_pressed(_: Estimate) -> bool:

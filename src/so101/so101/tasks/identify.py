@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from so101.session.opening import Session, open_session
-from so101.session.saving import recorded
+from so101.session.saving import recording
 from so101.tasks.laws import using
 from so101_controllers.targets.basic import Setpoint
 from so101_description.clearance.scene import Scene
@@ -76,7 +76,7 @@ def excite(
     opening = open_session(
         port, calibration, profile, "direct", ask=ask, settings=ServoSettings(), scene=scene
     )
-    with recorded(opening, save_to) as session:
+    with opening as session, recording(session, save_to, seconds):
         return excitation(session, seconds, progress)
 
 
@@ -88,18 +88,27 @@ def excitation(
     """Move the arm through its whole reach for up to `seconds`, with the firmware ramp off."""
     if session.controller.grip is not None:
         raise So101Error("the jaw must move to be measured, but it grips something; open it first")
+    if session.arm.settings.i:
+        raise So101Error(
+            "the servos' integrator would hide their stiffness; connect with an I of 0"
+        )
     plan = plan_excitation(session.arm.limits, seconds, session.scene)
-    with unassisted(session, ServoSettings()):
+    with unassisted(session):
         session.move_to(plan.goals[0], record=False)
         run = session.follow(GoalRows(plan.goals, RATE), on_progress=on_progress)
     return Recording(run.log, plan.validation_time)
 
 
 @contextmanager
-def unassisted(session: Session, settings: ServoSettings) -> Iterator[None]:
+def unassisted(session: Session, ramp: int = 0) -> Iterator[None]:
     """To measure the servos: each target is sent as the goal, and the profile may be wrong."""
-    with using(session, "direct"):
-        yield
+    checked, session.checks_profile = session.checks_profile, False
+    settings = replace(session.arm.settings, acceleration=ramp)
+    try:
+        with using(session, "direct"), session.servo_settings(settings):
+            yield
+    finally:
+        session.checks_profile = checked
 
 
 def fit_and_validate(

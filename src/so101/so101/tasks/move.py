@@ -1,32 +1,25 @@
 """The planned move: check and plan before anything moves, follow, and see the arm arrive."""
 
 import math
-from collections.abc import Callable, Mapping
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from so101.api.messages import Tracked
 from so101.session.errors import StoppedError
 from so101.session.loop import SETTLE_TIME, Session
-from so101.tasks.scoring import score_log
-from so101.tasks.track import TOP_SPEED_SHARE, check_speed, feasible_path, with_held_joints
 from so101_controllers.ik.kinematics import Kinematics
 from so101_controllers.ik.tool_target import ToolTarget
 from so101_controllers.planning import Plan, Planner
 from so101_controllers.planning.errand import SHIFTED, STOPPED_SHORT
 from so101_controllers.planning.planner import DEFAULT_MARGIN
 from so101_controllers.targets.basic import Chain, HoldTarget, QuinticMove
-from so101_controllers.targets.streams import as_rows
 from so101_controllers.targets.trajectories import MotionLimits
 from so101_controllers.targets.waypoints import within_range
 from so101_description.clearance.scene import Scene
 from so101_description.errors import So101Error
-from so101_description.robot import ARM, GRIPPER, JOINT_NAMES, Matrix, Vector, named_pose
+from so101_description.robot import ARM, GRIPPER, JOINT_NAMES, Vector, named_pose
 from so101_estimation.identification.zeros import tool_point
-from so101_estimation.logs import read_path
 
 TOP_MOVE_SPEED = 4.0  # [rad/s] leaves the goals room to lead, under the guard's limit
 
@@ -107,8 +100,6 @@ def move(
     **planning: Any,
 ) -> Arrival:
     """Go to `end`, clear of the table and the scene, and settle. See `plan_move` for the rest."""
-    if isinstance(end, Mapping | list | tuple):
-        end = angles_of(end)
     return follow_plan(
         session, lambda _: plan_move(session, end, speed, **planning), record, on_progress
     )
@@ -148,50 +139,3 @@ def follow_plan(
         message = f"the arm stopped {1000 * error:.0f} mm short; see what is in its way"
         raise StoppedError(message, found)
     return Arrival(plan, joints, position, error)
-
-
-def move_tool(
-    session: Session, position: ArrayLike, approach: ArrayLike | None, speed: float, line: bool
-) -> None:
-    move(session, ToolTarget.at(position, approach), speed, line=line)
-
-
-def angles_of(angles: Any) -> Vector:
-    """Six angles, or some by name, as a vector with NaN for the joints that are left out."""
-    if not isinstance(angles, Mapping):
-        given = values = as_rows(angles, ndim=1)
-    elif unknown := [name for name in angles if name not in JOINT_NAMES]:
-        raise So101Error(f"no joint is named {unknown[0]!r}; choose from {', '.join(JOINT_NAMES)}")
-    else:
-        values = as_rows([angles.get(name, np.nan) for name in JOINT_NAMES], ndim=1)
-        given = values[[name in angles for name in JOINT_NAMES]]
-    if np.isnan(given).any():
-        raise So101Error("an angle is NaN; to leave a joint out, give the others by name")
-    return values
-
-
-def track(
-    session: Session, path: Any, speed: float, episode: int | None, units: str | None
-) -> Tracked:
-    check_speed(speed)
-    arm, name = session.arm, str(path) if isinstance(path, Path) else "the path"
-    time, rows = (
-        read_path(path, episode, units, arm.limits) if isinstance(path, Path) else _table(path)
-    )
-    asked = with_held_joints(time / speed, rows, session.position)
-    feasible = feasible_path(asked, arm.limits, TOP_SPEED_SHARE * arm.guard.limits.speed, name)
-    session.check_path(feasible.position)
-    log = session.track(feasible, asked.unsmoothed).log
-    return Tracked(*score_log(log), log)
-
-
-def _table(path: Any) -> tuple[Vector, Matrix]:
-    try:
-        time, rows = np.array(path[0], np.float64), as_rows(path[1], ndim=2)
-    except (TypeError, ValueError, LookupError):
-        raise So101Error("a path is a file, or a pair: times and rows of six angles") from None
-    if time.shape != (len(rows),) or not np.isfinite(time).all() or (np.diff(time) <= 0.0).any():
-        raise So101Error(f"the path has {len(rows)} rows; give as many times, each after the last")
-    if (np.isnan(rows).any(axis=0) != np.isnan(rows).all(axis=0)).any():
-        raise So101Error("a joint of the path is NaN in some rows; give it in all rows or in none")
-    return time, rows

@@ -1,28 +1,28 @@
 """Picking a cube up from above and setting it down elsewhere, around known obstacles."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from so101.session.loop import Session
 from so101.tasks.grip import close_gripper, open_gripper
+from so101.tasks.move import follow_plan, planner_for
 from so101_controllers.ik.tool_target import ToolTarget
 from so101_controllers.laws.touch.grasp import angle_for
 from so101_controllers.planning import Plan, Planner, PlanningError
-from so101_controllers.targets.basic import Chain, HoldTarget
-from so101_controllers.targets.trajectories import MotionLimits
 from so101_description.clearance.scene import Box, Scene
 from so101_description.errors import So101Error
 from so101_description.model.frames import pose_from_rpy
 from so101_description.robot import GRIPPER, WRIST_ROLL, Matrix, Vector, named_pose
 from so101_estimation.camera.cube import CubePose
-from so101_estimation.identification.zeros import tool_point
 
 HOVER = 0.045  # [m] of straight motion above the grasp
 PAD_CLEARANCE = 0.005  # [m] between the fixed pad and the cube, on the way down and up
 DROP = 0.001  # [m] above the table at which the cube is let go
 SPARE_OPENING = 0.025  # [m]
 MARGIN = 0.01  # [m] from obstacles; it covers what calibration leaves, and the cube's slip
+SPEED = 1.5  # [rad/s]
 LINE_SPEED = 0.08  # [m/s]
 CLOSING_SPEED = 0.03  # [m/s]
 GRIP_FORCE = 5.0  # [N] an arm with only the stock profile may give a third of it
@@ -34,29 +34,22 @@ class PickError(So101Error):
     """The cube was not gripped, or was lost."""
 
 
-def pick_and_place(
-    session: Session, cube: CubePose, place: CubePose, size: float, withdraw: bool = True
-) -> None:
-    """Carry a cube whose edge is `size` [m] from one pose to another; then fold, if `withdraw`."""
+def pick_and_place(session: Session, cube: CubePose, place: CubePose, size: float) -> None:
+    """Carry a cube whose edge is `size` [m] from one pose to another, and fold."""
     if not SMALLEST <= size <= LARGEST:
         raise So101Error(f"the cube's edge is {size:g}; give {SMALLEST:g} to {LARGEST:g} m")
     steps = PickAndPlace(session, session.scene or Scene(), size)
     steps.pick(cube)
     steps.place(place)
-    if withdraw:
-        steps.withdraw(place)
+    steps.withdraw(place)
 
 
 class PickAndPlace:
     """The steps of the task, in order. Each plans from where the arm is."""
 
     def __init__(self, session: Session, scene: Scene, size: float) -> None:
-        arm = session.arm
         self._session, self._scene, self._size = session, scene, size
-        self._limits = MotionLimits(
-            profile=arm.profile, joints=arm.limits, tool_point=tool_point(arm.profile)
-        )
-        self._slow = Planner(scene, replace(self._limits, tool_speed=LINE_SPEED))
+        self._slow = planner_for(session, SPEED, scene=scene, tool_speed=LINE_SPEED)
 
     def pick(self, cube: CubePose) -> None:
         planner = self._planner(self._with_cube(cube))
@@ -68,7 +61,7 @@ class PickAndPlace:
         self._line(_shifted(grasp, up=HOVER))
 
     def place(self, cube: CubePose) -> None:
-        centre = np.array([-self._size / 2, 0.0, 0.0]) + self._limits.tool_point
+        centre = np.array([-self._size / 2, 0.0, 0.0]) + self._slow.limits.tool_point
         held = Box("cube", tuple(centre), (self._size,) * 3)
         planner = self._planner(replace(self._scene, held=held))
         grasp, above = self._grasp(planner, cube, 0.0, self._size)
@@ -112,17 +105,16 @@ class PickAndPlace:
         return replace(self._scene, obstacles=(*self._scene.obstacles, box))
 
     def _planner(self, scene: Scene) -> Planner:
-        return Planner(scene, self._limits, MARGIN)
+        return planner_for(self._session, SPEED, MARGIN, scene)
 
     def _travel(self, planner: Planner, end: Vector) -> None:
-        start = self._session.position
-        self._follow(planner.plan(start, end, leave_contact=planner.only_rests(start)))
+        self._follow(lambda at: planner.plan(at, end, leave_contact=planner.only_rests(at)))
 
     def _line(self, base_from_tool: Matrix) -> None:
-        self._follow(self._slow.line(self._session.position, ToolTarget.posed(base_from_tool)))
+        self._follow(lambda at: self._slow.line(at, ToolTarget.posed(base_from_tool)))
 
-    def _follow(self, plan: Plan) -> None:
-        self._session.follow(Chain([plan.trajectory, HoldTarget(plan.end, SETTLE)]), record=False)
+    def _follow(self, plan_from: Callable[[Vector], Plan]) -> None:
+        follow_plan(self._session, plan_from, record=True, settle=SETTLE)
 
     def _check_grip(self, fault: str) -> None:
         grip = self._session.controller.grip

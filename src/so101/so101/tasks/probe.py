@@ -10,9 +10,10 @@ import numpy as np
 from so101.session.opening import Session, open_session
 from so101.session.output import say
 from so101.tasks.identify import GoalRows, unassisted
+from so101_description.clearance.scene import Scene
 from so101_description.errors import So101Error
 from so101_description.model.dynamics import ArmModel
-from so101_description.robot import JOINT_COUNT, TICK, Vector
+from so101_description.robot import JOINT_COUNT, JOINT_NAMES, TICK, Vector
 from so101_description.servo.equation import band
 from so101_description.servo.profile import STOCK_P, Profile, ServoSettings
 from so101_estimation.logs import Log
@@ -81,32 +82,39 @@ def check_probe(settings: ServoSettings, step: float) -> None:
 
 def probe(
     device: "str | VirtualArm",
-    joint: int,
-    settings: ServoSettings,
+    joint: int | str,
+    settings: ServoSettings = ServoSettings(),  # noqa: B008 (frozen)
     step: float = 0.1,
     calibration: Calibration | None = None,
     profile: Profile | None = None,
     ask: bool = False,
+    scene: Scene | None = None,
 ) -> Probe:
-    """Connect, run `step_response`, park, and put the servos' gains back as they were found."""
+    """Measure one joint's answer to a `step` [rad] under `settings`, on a port that is not open.
+
+    The arm then parks, and the servos' gains are put back as they were found.
+    """
     check_probe(settings, step)
+    if joint not in (*JOINT_NAMES, *range(JOINT_COUNT)):
+        raise So101Error(f"no joint is named {joint!r}; choose from {', '.join(JOINT_NAMES)}")
     if profile is not None:  # only the guard and the stiffness's small corrections rely on it
         profile = replace(profile, settings=replace(profile.settings, i=settings.i, d=settings.d))
     port = device if isinstance(device, str) else _port(device)
-    with (
-        _gains_restored(device, calibration),
-        open_session(
-            port, calibration, profile, "direct", RATE, ask=ask, settings=settings
-        ) as session,
-    ):
-        return step_response(session, joint, settings, step)
+    opening = open_session(
+        port, calibration, profile, "direct", RATE, ask=ask, settings=settings, scene=scene
+    )
+    with _gains_restored(device, calibration), opening as session:
+        if session.watchdog is not None and settings.i:  # it stays so for the park
+            limits = session.watchdog.limits
+            unknown_gap = INTEGRATOR_GAP * STOCK_P / settings.p
+            session.watchdog.limits = replace(limits, contact_gap=limits.contact_gap + unknown_gap)
+            session.watchdog.reset()
+        index = JOINT_NAMES.index(joint) if isinstance(joint, str) else joint
+        return step_response(session, index, step)
 
 
-def step_response(
-    session: Session, joint: int, settings: ServoSettings, step: float = 0.1
-) -> Probe:
+def step_response(session: Session, joint: int, step: float = 0.1) -> Probe:
     """Go to POSE, come to rest from below and step up, then from above and step down."""
-    check_probe(settings, step)
     slope = np.linspace(0.0, 1.0, round(RATE))
     hold = np.ones(round(HOLD * RATE))
     first = [-RUN_UP * slope, -RUN_UP * slope[::-1], 0.0 * hold, step * hold]
@@ -114,24 +122,12 @@ def step_response(
     offsets = np.concatenate([*first, *second, -step * slope[::-1]])
     goals = POSE + np.outer(offsets, np.eye(JOINT_COUNT)[joint])
     session.check_path(goals)
-    with unassisted(session, settings), _integrator_allowed(session, settings):
+    with unassisted(session, session.arm.settings.acceleration):
         session.move_to(POSE, record=False)
-        log, profile = session.follow(GoalRows(goals, RATE)).log, session.arm.profile
+        log = session.follow(GoalRows(goals, RATE)).log
     up_time = sum(map(len, first[:-1])) / RATE
     down_time = up_time + (len(hold) + sum(map(len, second[:-1]))) / RATE
-    return _measure(log, joint, profile, up_time, down_time)
-
-
-@contextmanager
-def _integrator_allowed(session: Session, settings: ServoSettings) -> Iterator[None]:
-    """Raise the watchdog's threshold, for as long as the servos keep their integrator."""
-    if (watchdog := session.watchdog) is None or not settings.i:
-        yield
-        return
-    limits, unknown_gap = watchdog.limits, INTEGRATOR_GAP * STOCK_P / settings.p
-    watchdog.limits = replace(limits, contact_gap=limits.contact_gap + unknown_gap)
-    watchdog.reset()
-    yield
+    return _measure(log, joint, session.arm.profile, up_time, down_time)
 
 
 def _port(device: "str | VirtualArm") -> Port:

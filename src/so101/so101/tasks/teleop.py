@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +34,7 @@ REOPEN_PERIOD = 0.5  # [s] between tries at a port that has gone
 def teleoperate(
     session: Session,
     leader_port: str,
-    leader_calibration: str | Calibration | None = None,
+    leader_calibration: str | Path | Calibration | None = None,
     delay: float = 0.0,
     duration: float = math.inf,
     record: bool = False,
@@ -45,7 +46,7 @@ def teleoperate(
     check_delay(delay)
     if not duration > 0.0:
         raise So101Error(f"the duration is {duration:g}; give a number of seconds above 0")
-    if isinstance(leader_calibration, str):
+    if isinstance(leader_calibration, str | Path):
         leader_calibration = load_calibration(leader_calibration, "leader")
     with Leader(leader_port, leader_calibration).reading() as leader:
         feed = Teleoperation(lambda: (leader.latest, leader.now()), session.arm.limits, say)

@@ -47,17 +47,22 @@ def check_guarded_move(distance: float, speed: float, threshold: float) -> None:
             raise So101Error(f"the {name} is {value:g}; give {least:g} to {most:g} {unit}")
 
 
+def shifted(session: Session, start: Vector, shift: ArrayLike) -> ToolTarget:
+    """The tool's place at the pose `start`, moved by `shift` [m], with its tilt kept."""
+    pose = Kinematics(tool_point(session.arm.profile)).base_from_tool(start)
+    end = pose[:3, 3] + np.asarray(shift, np.float64)
+    # The fingers stay in the arm's vertical plane, so they turn with it about shoulder_pan.
+    before, after = (complex(*(point[:2] - SO101.pan_axis)) for point in (pose[:3, 3], end))
+    turn = pose_from_rpy(np.zeros(3), (0.0, 0.0, cmath.phase(after * before.conjugate())))
+    return ToolTarget.at(end, (turn @ pose)[:3, 2])
+
+
 def straight(session: Session, start: Vector, shift: ArrayLike, speed: float) -> Target:
     """From the pose `start`, move the tool by `shift` [m] at `speed` [m/s], with its tilt kept."""
     arm = session.arm
     tip = tool_point(arm.profile)
     limits = MotionLimits(tool_speed=speed, profile=arm.profile, joints=arm.limits, tool_point=tip)
-    pose = limits.kinematics.base_from_tool(start)
-    end = pose[:3, 3] + np.asarray(shift, np.float64)
-    # The fingers stay in the arm's vertical plane, so they turn with it about shoulder_pan.
-    before, after = (complex(*(point[:2] - SO101.pan_axis)) for point in (pose[:3, 3], end))
-    turn = pose_from_rpy(np.zeros(3), (0.0, 0.0, cmath.phase(after * before.conjugate())))
-    return tool_line(start, ToolTarget.at(end, (turn @ pose)[:3, 2]), limits, towards=start)
+    return tool_line(start, shifted(session, start, shift), limits, towards=start)
 
 
 def guarded_move(

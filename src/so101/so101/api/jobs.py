@@ -1,0 +1,175 @@
+"""A script's arguments, checked and handed to the tasks. This runs in the loop's process."""
+
+import math
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from so101.api.messages import Request, State
+from so101.session.loop import Session
+from so101.tasks import grip, guide, move, pick, press, repeat, teleop, tool_path, touch, track
+from so101.tasks.identify import excitation
+from so101.tasks.results import Learned, Tracked
+from so101_controllers.ik.tool_target import ToolTarget
+from so101_controllers.targets.streams import Stream, as_rows
+from so101_controllers.targets.waypoints import within_range
+from so101_description.errors import So101Error
+from so101_description.model.frames import pose_from_rpy
+from so101_description.robot import JOINT_NAMES, JointLimits, Matrix, Vector
+from so101_estimation.camera.cube import CubePose
+
+SAMPLES = ("stream", "stream_chunk")
+# What a script's wrong argument raises, such as text for a number.
+REFUSALS = (So101Error, OSError, TypeError, ValueError)
+
+
+def as_refusal(error: Exception) -> So101Error:
+    if isinstance(error, So101Error):
+        return error
+    prefix = "" if isinstance(error, OSError) else "an argument has the wrong type or shape: "
+    return So101Error(f"{prefix}{error}")
+
+
+def angles_of(angles: Any) -> Vector:
+    """Six angles, or some by name, as a vector with NaN for the joints that are left out."""
+    if not isinstance(angles, Mapping):
+        given = values = as_rows(angles, ndim=1)
+    elif unknown := [name for name in angles if name not in JOINT_NAMES]:
+        raise So101Error(f"no joint is named {unknown[0]!r}; choose from {', '.join(JOINT_NAMES)}")
+    else:
+        values = as_rows([angles.get(name, np.nan) for name in JOINT_NAMES], ndim=1)
+        given = values[[name in angles for name in JOINT_NAMES]]
+    if np.isnan(given).any():
+        raise So101Error("an angle is NaN; to leave a joint out, give the others by name")
+    return values
+
+
+def checked_sample(request: Request, limits: JointLimits, now: float) -> Request:
+    """A sample or a chunk, ready for `push`. One that is refused must not turn the torque on."""
+    values, when = request.arguments["values"], request.arguments["when"]
+    if when is not None and not math.isfinite(when):
+        raise So101Error(f"the time of a sample or a chunk is {when}; give a finite time, or none")
+    is_chunk = request.name == "stream_chunk"
+    rows = as_rows(values, ndim=2) if is_chunk else angles_of(values)[None]
+    if is_chunk and np.isnan(rows).any():
+        raise So101Error("an angle of the chunk is NaN; give all six in every row")
+    within_range(rows, ~np.isnan(rows[0]), limits)
+    request = request._replace(arguments={**request.arguments, "values": rows})
+    if is_chunk:
+        push(Stream(0.0, rows[0], limits), 0.0, request, now)
+    return request
+
+
+def push(stream: Stream, now: float, request: Request, read_at: float) -> None:
+    """`now` [s] on the stream's clock is `read_at` on the arm's."""
+    rows, when = request.arguments["values"], request.arguments["when"]
+    when = None if when is None else now + when - read_at
+    if request.name == "stream":
+        stream.push(now, rows[0], when, max(read_at - request.came, 0.0))
+    else:
+        rate = request.arguments["rate"]
+        stream.push_chunk(now, rows, 1.0 / rate if rate else math.inf, when)
+
+
+def plan(session: Session, end: Any, **planning: Any) -> tuple[Vector, Matrix]:
+    trajectory = move.plan_move(session, _destination(end), **planning).trajectory
+    count = math.ceil(trajectory.duration / session.pacer.period) + 1
+    times = np.linspace(0.0, trajectory.duration, count)
+    return times, np.array([trajectory.sample(time).position for time in times])
+
+
+def _destination(end: Any) -> move.Destination:
+    return end if isinstance(end, str | ToolTarget) else angles_of(end)
+
+
+def _move(session: Session, pose: Any, relative: bool, **planning: Any) -> None:
+    end = _destination(pose)
+    if relative:
+        if isinstance(end, str | ToolTarget):
+            raise So101Error("a relative move takes angles, or with `move_tool` a shift in metres")
+        end = session.position + np.where(end == 0.0, np.nan, end)
+    move.move(session, end, record=True, **planning)
+
+
+def _move_tool(
+    session: Session,
+    position: ArrayLike,
+    approach: ArrayLike | None,
+    rpy: ArrayLike | None,
+    relative: bool,
+    **planning: Any,
+) -> None:
+    target = ToolTarget.at(position, approach)
+    if relative:
+        kept = touch.shifted(session, session.position, target.position)
+        target = kept if approach is None else ToolTarget.at(kept.position, approach)
+    if rpy is not None:
+        if approach is not None:
+            raise So101Error("`rpy` already fixes the approach; give only one of the two")
+        target = ToolTarget.posed(pose_from_rpy(target.position, rpy))
+    tool_path.move_tool(session, target, record=True, **planning)
+
+
+def _track(
+    session: Session, path: Any, stream: float | None, delay: float, **reading: Any
+) -> Tracked:
+    return track.track(session, *track.read_target(session, path, **reading), stream, delay)
+
+
+def _learn_path(session: Session, path: Any, repeats: int, **reading: Any) -> Learned:
+    return repeat.learn_path(session, track.read_target(session, path, **reading)[1], repeats)
+
+
+def _pick_and_place(session: Session, cube: Any, place: Any, yaws: Any, size: float) -> None:
+    start, end = (
+        CubePose(ToolTarget.at(centre).position, float(yaw))
+        for centre, yaw in zip((cube, place), yaws, strict=True)
+    )
+    pick.pick_and_place(session, start, end, size)
+
+
+def _park(session: Session, with_object: bool) -> None:
+    guard = session.arm.guard
+    guard.parks_with_object = with_object
+    try:
+        session.park()
+    finally:
+        guard.parks_with_object = False
+    session.controller.grip = None
+
+
+def _engage(session: Session) -> None:
+    session.hold(0.0)
+
+
+def _giving_state(job: Callable[..., object]) -> Callable[..., type[State]]:
+    def run(session: Session, **arguments: Any) -> type[State]:
+        job(session, **arguments)
+        return State  # the server fills it in
+
+    return run
+
+
+# Each takes the session and the script's arguments by name.
+MOTIONS: dict[str, Callable[..., object]] = {
+    "engage": _engage,
+    "move": _giving_state(_move),
+    "move_tool": _giving_state(_move_tool),
+    "track_tool": _giving_state(tool_path.track_tool),
+    "pick_and_place": _giving_state(_pick_and_place),
+    "park": _park,
+    "track": _track,
+    "learn_path": _learn_path,
+    "touch": touch.guarded_move,
+    "find_table": touch.find_table,
+    "press": press.press,
+    "guide": guide.guide,
+    "spring": guide.spring,
+    "grip": grip.grip,
+    "open": grip.open_gripper,
+    "teleop": partial(teleop.teleoperate, record=True),
+    "identify": excitation,
+}
