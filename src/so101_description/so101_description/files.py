@@ -49,8 +49,8 @@ def kind_of(path: Path) -> FileKind | None:
 
 
 def _head(path: Path) -> str:
-    with path.open("rb") as file:
-        return file.read(HEAD_BYTES).decode("utf-8-sig", "replace")
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return file.read(HEAD_BYTES).replace("\0", "")  # which leaves the letters of UTF-16
 
 
 def check_output(
@@ -78,7 +78,7 @@ def check_output(
     if path.exists() and path.stat().st_size and (found := kind_of(path)) is not kind:
         raise So101Error(
             f"writing {kind} to {path} would overwrite {found or 'a file of another kind'}; "
-            "give another name, or delete that file first"
+            "give another file"
         )
 
 

@@ -107,6 +107,15 @@ def test_gravity_reveals_payload_and_zeros_but_never_overrules_geometry():
     assert profile.sections["cameras"] == {"wrist": 1}
 
 
+def test_a_profile_is_virtual_as_its_logs_are_and_a_real_one_takes_no_virtual_zeros(log):
+    base = replace(STOCK, zero_correction=np.full(6, 0.1), sections={"notes": 1}, virtual=True)
+    for virtual in (True, False):
+        logs = [replace(only(log, [4]), virtual=virtual)]
+        profile = fit_profile(logs, base, Conditions(acceleration=0)).profile
+        assert profile.virtual == profile.zero_correction.any() == virtual
+        assert profile.sections["notes"] == 1
+
+
 def test_each_log_gets_its_own_ramp(log):
     ramped = recorded(replace(TRUE, settings=ServoSettings(acceleration=254)))
     logs = [replace(only(one, [4]), settings=None) for one in (log, ramped.rows(slice(1, None)))]
