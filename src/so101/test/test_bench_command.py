@@ -35,7 +35,7 @@ def test_a_quick_run_ranks_and_writes_repeatable_results(so101, tmp_path):
         (["--out", "nowhere/b.html"], "no folder"),
         (["--episodes", "absent"], "does not exist"),
         (["--speed", "0"], "out of range"),
-        (["--calibration", "bench.json"], "overwrite the calibration"),
+        (["--calibration", "bench.json"], "overwrite bench.json"),
     ],
 )
 def test_bad_options_are_refused_before_any_run(so101, tmp_path, monkeypatch, arguments, cause):

@@ -64,8 +64,8 @@ def command(
     if out.suffix.lower() not in (".html", ".htm"):
         raise So101Error(f"--out {out} is not an HTML file; give a name such as bench.html")
     data = out.with_suffix(".json")
-    check_output(out, FileKind.PAGE, [episodes, profile])
-    check_output(data, FileKind.RESULTS, [episodes, profile])
+    for file, kind in ((out, FileKind.PAGE), (data, FileKind.RESULTS)):
+        check_output(file, kind, [episodes, profile, calibration])
     calibrated = load_calibration(calibration) if calibration else default_calibration()
     recorded = ladder.read_episodes(episodes, calibrated, units, speed) if episodes else {}
     told = load_profile(profile) if profile else stock_profile() if quick else None
