@@ -11,6 +11,7 @@ import pytest
 
 from so101.cli.commands import calibrate, setup_motors
 from so101.session import opening as session
+from so101.tasks import release
 from so101_description.robot import JOINT_NAMES, TICK, is_folded
 from so101_hardware.arm import Arm
 from so101_hardware.feetech import registers as reg
@@ -25,7 +26,7 @@ def on(so101, monkeypatch):
     """Run a command on the given arm; `typed` is what the user types."""
 
     def run(robot, *arguments, typed=""):
-        for module in (session, calibrate, setup_motors):
+        for module in (session, calibrate, release, setup_motors):
             monkeypatch.setattr(module, "SerialPort", lambda name: LockStepPort(robot))
         monkeypatch.setattr("sys.stdin", io.StringIO(typed))
         return so101(*arguments, "--port", "arm")

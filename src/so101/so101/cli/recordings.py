@@ -1,15 +1,17 @@
 """The options and the reading shared by the commands that analyse recordings."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from so101.cli.options import CalibrationOption
 from so101_description.robot import JointLimits
 from so101_description.servo.profile import Profile, stock_profile
 from so101_description.servo.profile_file import load_profile
-from so101_estimation.logs import Log, Units, read_logs
+from so101_estimation.logs import Log, Units, read_log, read_logs
 from so101_hardware.setup.calibration import load_calibration
 
 LogArgument = Annotated[Path, typer.Argument(help="A log CSV, a LeRobot dataset or a rosbag.")]
@@ -35,9 +37,26 @@ PayloadOption = Annotated[
 ]
 
 
-def limits_of(calibration: str | None) -> JointLimits | None:
-    """The ranges that LeRobot's units refer to."""
-    return None if calibration is None else load_calibration(calibration).limits
+@dataclass
+class Source:
+    """The options that say how to read a recording."""
+
+    calibration: CalibrationOption = None
+    episode: EpisodeOption = None
+    units: UnitsOption = None
+    namespace: NamespaceOption = None
+
+    def read(self, path: Path) -> Log:
+        return read_log(path, self.episode, self.units, self._limits, self.namespace)
+
+    def read_all(self, paths: Iterable[Path]) -> list[Log]:
+        how = self.episode, self.units, self._limits, self.namespace
+        return [log for file in files_in(paths) for log in read_logs(file, *how)]
+
+    @property
+    def _limits(self) -> JointLimits | None:
+        """The ranges that LeRobot's units refer to."""
+        return None if self.calibration is None else load_calibration(self.calibration).limits
 
 
 def files_in(paths: Iterable[Path]) -> list[Path]:
@@ -50,18 +69,6 @@ def _files_in(path: Path) -> list[Path]:
     if not path.is_dir() or (path / "meta").is_dir() or (path / "metadata.yaml").is_file():
         return [path]
     return sorted(file for file in path.iterdir() if file.suffix.lower() == ".csv") or [path]
-
-
-def read_all(
-    paths: Iterable[Path],
-    episode: int | None,
-    units: Units | None,
-    calibration: str | None,
-    namespace: str | None,
-) -> list[Log]:
-    limits = limits_of(calibration)
-    files = files_in(paths)
-    return [log for file in files for log in read_logs(file, episode, units, limits, namespace)]
 
 
 def profile_or_stock(path: Path | None, log: Log) -> Profile:

@@ -1,7 +1,7 @@
 """Saving what a session recorded, however it ends."""
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 from so101.session.loop import Session
@@ -70,10 +70,3 @@ def saving_if_stopped(save: Callable[[], None]) -> Iterator[None]:
         except KeyboardInterrupt:
             pass  # the work is ending already
         raise
-
-
-@contextmanager
-def recorded(opening: AbstractContextManager[Session], record: Path | None) -> Iterator[Session]:
-    """Enter `opening`, an `open_session`, and stream its runs to a log if `record` is given."""
-    with opening as session, recording(session, record):
-        yield session

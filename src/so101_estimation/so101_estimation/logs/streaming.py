@@ -39,6 +39,7 @@ class LogStream:
         self._block_rows = max(round(BLOCK_TIME / period), 1)
         self._recorders: list[Recorder] = []
         self._closed = threading.Event()
+        self._owner = threading.current_thread()
         self._thread = threading.Thread(target=self._work, name="log writer")
         self._thread.start()
 
@@ -97,16 +98,20 @@ class LogStream:
             origin, last = block.time[0] if origin is None else origin, position[-1]
             yield replace(block, time=block.time - origin)
 
+    def _ended(self) -> bool:
+        """Wait a moment for more rows. An owner that died unclosed must not hang the exit."""
+        return self._closed.wait(POLL_TIME) or not self._owner.is_alive()
+
     def _spans(self) -> Iterator[tuple[Recorder, int, int]]:
         for index in itertools.count():
             while len(self._recorders) <= index:
-                if self._closed.wait(POLL_TIME) and len(self._recorders) <= index:
+                if self._ended() and len(self._recorders) <= index:
                     return
             recorder = self._recorders[index]
             for start in itertools.count(0, self._block_rows):
                 stop = start + self._block_rows
                 while len(recorder) < stop and recorder is self._recorders[-1]:
-                    if self._closed.wait(POLL_TIME):
+                    if self._ended():
                         break
                 if len(recorder) <= start:
                     break

@@ -16,16 +16,13 @@ from so101_estimation.identification.fit import fit_profile
 
 
 def command(
+    source: recordings.Source,
     logs: recordings.LogsArgument,
     out: Annotated[Path, typer.Option(help="Write the profile here.")],
     profile: Annotated[
         Path | None,
         typer.Option(help="Keep this profile's zero corrections and sections. Absent: --out's."),
     ] = None,
-    calibration: options.CalibrationOption = None,
-    episode: recordings.EpisodeOption = None,
-    units: recordings.UnitsOption = None,
-    namespace: recordings.NamespaceOption = None,
     p: Annotated[
         int | None, typer.Option("--p", "-P", help="The servos' P gain, if not logged.")
     ] = None,
@@ -39,7 +36,7 @@ def command(
     """Fit the joint equation to recordings of one arm."""
     given = Conditions(p, acceleration, voltage, payload)
     check_profile_output(out, False, recordings.files_in(logs))
-    read = recordings.read_all(logs, episode, units, calibration, namespace)
+    read = source.read_all(logs)
     virtual = any(log.virtual for log in read)
     base = earlier_profile(profile, out, virtual)
     with progress(f"Fitting {sum(log.duration for log in read):.0f} s of motion") as advance:

@@ -28,20 +28,18 @@ command = typer.Typer(no_args_is_help=True, help="Learn what the fitted physics 
 
 
 @command.command()
+@expanded
 def residual(
+    source: recordings.Source,
     logs: recordings.LogsArgument,
     profile: EditedProfileOption,
-    calibration: options.CalibrationOption = None,
-    episode: recordings.EpisodeOption = None,
-    units: recordings.UnitsOption = None,
-    namespace: recordings.NamespaceOption = None,
     as_json: options.JsonOption = False,
 ) -> None:
     """Add a small, bounded torque to a fitted profile, where it wins on held-out motion."""
     fitted = load_profile(profile)
     if fitted.source == "stock":
         raise So101Error(f"{profile} holds stock values; run `so101 identify` or `so101 fit` first")
-    read = recordings.read_all(logs, episode, units, calibration, namespace)
+    read = source.read_all(logs)
     virtual = any(log.virtual for log in read)
     check_profile_output(profile, virtual)
     with progress(f"Learning from {sum(log.duration for log in read):.0f} s") as advance:

@@ -2,7 +2,7 @@
 
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated, cast
 
 import typer
 
@@ -38,7 +38,7 @@ def command(
             parser=destinations.angle, metavar="ANGLE", help="The step, in radians or as 5deg."
         ),
     ] = 0.1,
-    out: Annotated[Path | None, typer.Option(help="The page. Absent: probe-<joint>.html.")] = None,
+    out: Annotated[Path | None, typer.Option(help="The page. Absent: probe-JOINT.html.")] = None,
 ) -> None:
     """Measure one joint at each combination of P, I and D, then restore the servos' gains."""
     from so101.reports.probe_report import figures_of, probe_report, table_of
@@ -60,7 +60,6 @@ def command(
     world = arm.table_world(None, None) if scene else None
     device = arm.port or cast(LockStepPort, open_port(None, ranges, known, world)).arm
 
-    around: dict[str, Any] = {"scene": scene} if scene else {}
     probes: list[Probe] = []
 
     def save() -> None:
@@ -72,7 +71,7 @@ def command(
         for settings in combinations:
             say(f"Probing {joint} at P {settings.p}, I {settings.i}, D {settings.d}")
             ask = not (arm.yes or probes)
-            probes.append(probe(device, index, settings, step, ranges, known, ask, **around))
+            probes.append(probe(device, index, settings, step, ranges, known, ask, scene))
     say("The servos' gains are as they were.")
     runs = [
         {"p": one.settings.p, "i": one.settings.i, "d": one.settings.d, **figures_of(one)}

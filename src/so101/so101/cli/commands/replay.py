@@ -11,23 +11,20 @@ from so101.session.output import emit, progress, say
 from so101_description.files import FileKind, check_output
 from so101_description.robot import JOINT_NAMES
 from so101_estimation.identification.replay import predict
-from so101_estimation.logs import read_log, write_log
+from so101_estimation.logs import write_log
 
 
 def command(
+    source: recordings.Source,
     log: recordings.LogArgument,
     out: Annotated[Path, typer.Option(help="Write the predicted log CSV here.")],
     profile: options.ProfileOption = None,
-    calibration: options.CalibrationOption = None,
-    episode: recordings.EpisodeOption = None,
-    units: recordings.UnitsOption = None,
-    namespace: recordings.NamespaceOption = None,
     acceleration: recordings.AccelerationOption = None,
     as_json: options.JsonOption = False,
 ) -> None:
     """Predict a log's positions from its goals and its first position alone."""
     check_output(out, FileKind.LOG, [log, profile])
-    read = read_log(log, episode, units, recordings.limits_of(calibration), namespace)
+    read = source.read(log)
     model = recordings.profile_or_stock(profile, read)
     with progress(f"Replaying {read.duration:.0f} s") as advance:
         prediction = predict(read, model, acceleration, advance)

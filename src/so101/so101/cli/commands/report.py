@@ -14,12 +14,13 @@ from so101_estimation.identification.conditions import Conditions
 from so101_estimation.identification.fit import fit_profile
 from so101_estimation.identification.replay import arm_rms, profile_for_log
 from so101_estimation.identification.screening import FitError
-from so101_estimation.logs import Log, read_log
+from so101_estimation.logs import Log
 
 LARGE_REST = 0.01  # [rad] RMS; about twice what a fitted profile leaves of a real arm's free runs
 
 
 def command(
+    source: recordings.Source,
     log: recordings.LogArgument,
     out: Annotated[
         Path | None, typer.Option(help="Write the page here. Absent: LOG-report.html.")
@@ -27,10 +28,6 @@ def command(
     profile: Annotated[
         Path | None, typer.Option(help="The arm's profile. Absent: one is fitted to this log.")
     ] = None,
-    calibration: options.CalibrationOption = None,
-    episode: recordings.EpisodeOption = None,
-    units: recordings.UnitsOption = None,
-    namespace: recordings.NamespaceOption = None,
     acceleration: recordings.AccelerationOption = None,
     as_json: options.JsonOption = False,
 ) -> None:
@@ -39,16 +36,16 @@ def command(
 
     out = out or Path(f"{log.resolve().stem}-report.html")
     check_output(out, FileKind.PAGE, [log, profile])
-    read = read_log(log, episode, units, recordings.limits_of(calibration), namespace)
+    read = source.read(log)
     warnings: list[str] = []
-    model, source = _model_for(read, profile, acceleration, warnings)
+    model, origin = _model_for(read, profile, acceleration, warnings)
     budget = error_budget(read, profile_for_log(model, read, acceleration))
     if arm_rms(budget.parts[UNEXPLAINED]) > LARGE_REST:
         warnings.append(
             "Much is unexplained: the arm touched something, or the profile is not this arm's, "
             "or the firmware ramp was another (see --acceleration)."
         )
-    budget_report(read, budget, source, warnings).write(out)
+    budget_report(read, budget, origin, warnings).write(out)
     for line in [*warnings, f"Wrote {out}"]:
         say(line)
 
