@@ -16,6 +16,7 @@ ALONE = env -u PYTHONPATH
 PYTEST = -m pytest -q -n $(WORKERS) --dist worksteal
 GUARD = src/so101_hardware/so101_hardware/guard
 GUARD_TESTS = $(wildcard src/so101_hardware/test/test_guard*.py)
+RELEASED = ../shared/released/interface.py
 HAS_ROS2_CONTROL = ros2 pkg prefix controller_manager >/dev/null 2>&1
 
 # In variables, because `call` would split them at their commas.
@@ -30,7 +31,7 @@ define environment
 	$(ALONE) $(1)/bin/python -m pip install --quiet --constraint $(3) $(4)
 endef
 
-.PHONY: setup demo lint test test-contact test-jazzy test-lerobot build-ros test-ros
+.PHONY: setup demo lint released test test-contact test-jazzy test-lerobot build-ros test-ros
 
 setup: .venv/.compiled
 
@@ -66,8 +67,14 @@ lint: setup
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	$(ALONE) .venv/bin/mypy
+	$(ALONE) .venv/bin/lint-imports --no-cache
 
-test: lint
+# What earlier releases offered must still be there. Their records lie beside the checkout.
+released: setup
+	@if [ -f $(RELEASED) ]; then $(ALONE) .venv/bin/python $(RELEASED) check; else \
+		echo "The released interface was NOT checked: $(RELEASED) is absent."; fi
+
+test: lint released
 	$(ALONE) .venv/bin/python $(PYTEST) $(GUARD_TESTS) --cov=$(GUARD) --cov-branch --cov-fail-under=100
 	$(ALONE) .venv/bin/python $(PYTEST) $(GUARD_TESTS:%=--ignore=%)
 	@if $(HAS_ROS2_CONTROL); then $(MAKE) --no-print-directory test-ros; else \

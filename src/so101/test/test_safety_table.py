@@ -71,7 +71,8 @@ def test_one_servo_silent_or_rebooted_in_mid_move(track, wave, mishap):
     robot = VirtualArm(trace=True)
     robot.at(MID_MOVE, lambda: mishap(robot, "elbow_flex"))
     outcome = track(robot, wave)
-    assert outcome.code != 0 and "still holding" in outcome.err
+    left = "has fallen" if mishap is VirtualArm.reboot else "the other joints are still holding"
+    assert outcome.code != 0 and left in outcome.err
     assert [name for name in JOINT_NAMES if name in outcome.json["error"]] == ["elbow_flex"]
     pan_goals = [(r.time, w) for r in robot.trace for w in r.writes() if w[:2] == (1, 42)]
     last_change = max(time for time, write in pan_goals if write != pan_goals[-1][1])

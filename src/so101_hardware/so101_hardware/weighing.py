@@ -5,43 +5,54 @@ from collections.abc import Callable
 import numpy as np
 
 from so101_description.model.dynamics import ArmModel
-from so101_description.robot import GRIPPER, JOINT_COUNT, JOINT_NAMES, TICK
-from so101_description.servo.profile import STOCK_P, Profile, ProfileError
+from so101_description.robot import ARM, GRIPPER, JOINT_COUNT, JOINT_NAMES, TICK
+from so101_description.servo.profile import STOCK_P, TORQUE_PARAMETERS, Profile, ProfileError
 from so101_hardware.arm import Arm
 
 REMEDY = "check the profile, or measure a new one with `so101 identify`"
-RAMP = 0.2  # [rad/s] at which a goal is raised
-RISEN, SETTLE_TIME = 4 * TICK, 0.15  # [rad]; [s] for a joint that has risen to come to rest
+RAMP = 0.12  # [rad/s] at which a goal is raised
+RISEN, SETTLE_TIME = 3.5 * TICK, 0.15  # [rad]; [s] for a joint that has risen to come to rest
 SLACK = 0.01  # [rad] of gap that friction hides
 MOST_OVERSTATED = 2.2  # times the gap at which a joint rose; a law copes with less
 ABSENT_PAYLOAD = 0.25  # [kg] of a profile's payload may have been put down
 
-# What no STS3215 exceeds at P = 16: about twice the most that fits of ten real arms gave.
-# All but the first two are per unit of stiffness, or else have no unit of torque.
+LEAST_STIFFNESS, DOUBTFUL_STIFFNESS, MOST_STIFFNESS = 3.0, 25.0, 76.0  # [N m/rad] at P = 16
+# What no STS3215 exceeds at P = 16, with torques per unit of stiffness. Like the most stiffness,
+# each is well above what fits of ten real arms gave.
 MOST = {
-    "stiffness": (76.0, False),
-    "dead_time": (0.08, False),
-    "dead_band": (0.05, False),
-    "kick": (0.15, False),
-    "load_friction": (0.85, False),
-    "damping": (0.25, True),
-    "inertia": (0.012, True),
-    "friction": (0.1, True),
-    "stribeck": (0.1, True),
+    "dead_time": 0.08,
+    "dead_band": 0.05,
+    "kick": 0.15,
+    "load_friction": 0.85,
+    "damping": 0.25,
+    "inertia": 0.012,
+    "friction": 0.1,
+    "stribeck": 0.1,
 }
 
 
 def check_plausible(profile: Profile) -> None:
     """Raise if no arm with these servos could be like `profile`."""
     joints = profile.with_p(STOCK_P).joints
-    for name, (most, per_stiffness) in MOST.items():
-        excess = getattr(joints, name) / (most * (joints.stiffness if per_stiffness else 1.0))
-        if excess[joint := int(excess.argmax())] > 1.0:
-            beside = f" beside a stiffness of {profile.joints.stiffness[joint]:g}" * per_stiffness
+    stiffness = joints.stiffness
+    excesses = {"stiffness": np.maximum(LEAST_STIFFNESS / stiffness, stiffness / MOST_STIFFNESS)}
+    for name, most in MOST.items():
+        unit = stiffness if name in TORQUE_PARAMETERS else 1.0
+        excesses[name] = getattr(joints, name) / (most * unit)
+    for name, excess in excesses.items():
+        if excess[joint := int(excess[ARM].argmax())] > 1.0:
             raise ProfileError(
                 f"the profile gives {JOINT_NAMES[joint]} a {name} of "
-                f"{getattr(profile.joints, name)[joint]:g}{beside}, which no STS3215 has; {REMEDY}"
+                f"{getattr(profile.joints, name)[joint]:g}, which no STS3215 has; {REMEDY}"
             )
+
+
+def doubt_about(profile: Profile) -> str:
+    """What to add to a collision. To a profile that is too stiff, the arm's own weight is one."""
+    stiffness = float(profile.with_p(STOCK_P).joints.stiffness[ARM].max())
+    if profile.source == "stock" or stiffness <= DOUBTFUL_STIFFNESS:
+        return ""
+    return f". If nothing is there, a stiffness of {stiffness:.0f} N m/rad is too high: {REMEDY}"
 
 
 def weigh(arm: Arm, wait: Callable[[], object]) -> None:

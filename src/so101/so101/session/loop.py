@@ -28,7 +28,7 @@ from so101_estimation.watchdog import Alarm, Watchdog
 from so101_hardware.arm import Arm
 from so101_hardware.guard import GuardState
 from so101_hardware.guard.jaw import THINNEST
-from so101_hardware.weighing import check_plausible, weigh
+from so101_hardware.weighing import check_plausible, doubt_about, weigh
 
 APPROACH_SPEED = 0.9  # [rad/s] of the fastest joint, on the way to a path's start
 SETTLE_TIME = 0.5  # [s] at the start of a path, before its first row is due
@@ -284,7 +284,9 @@ class Session:
         """The error that tells why the guard does not let the arm move."""
         if self.arm.state is not GuardState.FAULT:
             return HeldError(self.arm.reason)
-        return (CollisionError if self.arm.guard.collided else FaultError)(self.arm.reason)
+        if self.arm.guard.collided:
+            return CollisionError(self.arm.reason + doubt_about(self.arm.profile))
+        return FaultError(self.arm.reason)
 
     @contextmanager
     def servo_settings(self, settings: ServoSettings) -> Iterator[None]:

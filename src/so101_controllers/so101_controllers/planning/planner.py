@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from so101_controllers.ik.solver import IkSolver
 from so101_controllers.ik.tool_target import ToolTarget
 from so101_controllers.planning.free_space import FreeSpace, escape
-from so101_controllers.planning.search import Effort, connect
+from so101_controllers.planning.search import SearchEffort, connect
 from so101_controllers.targets.basic import Chain, Target
 from so101_controllers.targets.trajectories import (
     MotionLimits,
@@ -31,7 +31,7 @@ MIN_MARGIN, MAX_MARGIN = 1e-4, 0.1  # [m]
 MAX_TIMEOUT = 600.0  # [s]
 
 _COMFORT = 2.0  # times the margin, which is tried first
-_BRIEF, _THOROUGH = Effort(edge=0.6, moves=400), Effort(edge=0.25, moves=math.inf)
+_BRIEF, _THOROUGH = SearchEffort(edge=0.6, moves=400), SearchEffort(edge=0.25, moves=math.inf)
 _MOST_ENDS = 8  # IK solutions that a search may end at
 _DISTINCT = 0.3  # [rad] between them
 _LINE_TRIES = 3  # of them that a straight line is steered towards

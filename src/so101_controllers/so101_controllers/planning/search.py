@@ -13,7 +13,7 @@ from so101_description.robot import GRIPPER, JOINT_COUNT, JointLimits, Matrix, V
 _SHORTCUT_TRIES = 60
 
 
-class Effort(NamedTuple):
+class SearchEffort(NamedTuple):
     """How a search goes about it. Long edges are quick in the open; short ones leave pockets."""
 
     edge: float  # [rad] the longest of the trees
@@ -26,7 +26,7 @@ def connect(
     start: Vector,
     ends: Sequence[Vector],
     deadline: float,
-    effort: Effort,
+    effort: SearchEffort,
     seed: int,
 ) -> Matrix | None:
     """Waypoints from `start` to one of `ends`, or None once the effort or the time is spent."""

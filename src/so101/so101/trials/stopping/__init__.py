@@ -1,0 +1,1 @@
+"""The rules of stopping, tried on one virtual arm through any mix of commands and mishaps."""
