@@ -81,7 +81,8 @@ def _end(session: Session, error: BaseException | None) -> None:
     if faulted and error is not None and faulted not in cause:
         cause = f"{faulted}. Then: {cause}"
     elif trouble not in cause:
-        cause = f"{cause}. Cause: {trouble}" if error is None else f"{cause}. Also: {trouble}"
+        link = "Cause" if error is None else "It was not parked" if parks else "Also"
+        cause = f"{cause}. {link}: {trouble}"
     kind = type(error) if isinstance(error, StoppedError) else StoppedError
     kind = type(session.stopped()) if fault and not issubclass(kind, FaultError) else kind
     result = getattr(error, "result", None) or session.result

@@ -5,7 +5,7 @@ from collections import deque
 import numpy as np
 
 from so101_description.robot import ARM, GRIPPER, JOINT_COUNT, TICK, JointLimits, Vector
-from so101_description.servo.profile import HIGH_VOLTAGE, STOCK_P, Profile
+from so101_description.servo.profile import HIGH_VOLTAGE, STOCK_P, Profile, stock_profile
 from so101_description.servo.reading import Reading
 from so101_hardware.feetech.registers import DUTY_PER_TICK, FULL_DUTY
 from so101_hardware.guard.carrying import Carrying
@@ -20,6 +20,7 @@ SOFTEST = 8.9  # [N m/rad] at P = 16: an arm that has not been measured may be t
 LIFTING_LOSS = 1.25  # load friction
 LIFTING_MARGIN = 0.8  # of the limit stays free to accelerate a load that is being lifted
 CARRYING_ROOM = 0.08  # [rad] of gap beyond the weight's, for friction and the error of its fit
+LOADED_GAP = 0.02  # [rad] of the weight's gap, from which a joint has all that room to lift with
 LONGEST_LAG = 0.105  # [s] damping / stiffness at P = 16 on the slowest published arm
 LONGEST_LEAD = 0.25  # [s] at P = 16, whatever a profile says
 USUAL_PERIOD = 0.01  # [s] between goals, until some have come
@@ -51,6 +52,9 @@ class Envelope:
         self.duty_gap = FULL_DUTY_GAP / profile.settings.p  # [rad] at full duty
         self._lead = np.minimum(carrying.lead, LONGEST_LEAD / gain)
         self._periods = deque([USUAL_PERIOD], maxlen=5)  # the shortest is the loop's own
+        self._per_stock = joints.stiffness / (
+            stock_profile(profile.voltage).joints.stiffness * gain
+        )
         self._softness = np.ones(JOINT_COUNT)
         self._lifts = limits.torque is None  # a torque that the user gives has no exceptions
         rated = RATED_TORQUES[profile.voltage > HIGH_VOLTAGE]
@@ -69,9 +73,13 @@ class Envelope:
         if self._lifts:
             links, payload = self._carrying.weights(position)
             lifting = LIFTING_LOSS * self._softness * (links + RATED_PAYLOAD * payload)
+            # A profile that is too stiff must not leave the arm too weak to lift itself.
+            stock = links * self._per_stock
+            least = np.abs(stock) + CARRYING_ROOM * np.minimum(np.abs(stock) / LOADED_GAP, 1.0)
             margin, most = LIFTING_MARGIN * self.reach, MOST_DUTY * self.duty_gap
-            self.up = np.maximum(np.minimum(margin + lifting, most), self.reach)
-            self.down = np.maximum(np.minimum(margin - lifting, most), self.reach)
+            up, down = (np.maximum(margin + s * lifting, least * (s * stock > 0)) for s in (1, -1))
+            self.up = np.maximum(np.minimum(up, most), self.reach)
+            self.down = np.maximum(np.minimum(down, most), self.reach)
         self.up[GRIPPER] = self.down[GRIPPER] = min(jaw_reach, self.reach[GRIPPER])
         self.carry(self._carried)
 

@@ -9,7 +9,7 @@ import numpy as np
 from so101_description.clearance.scene import Scene
 from so101_description.model.dynamics import ArmModel
 from so101_description.released import forward
-from so101_description.robot import GRIPPER, JOINT_NAMES, JointLimits, Mask, Vector
+from so101_description.robot import ARM, GRIPPER, JOINT_NAMES, JointLimits, Mask, Vector
 from so101_description.servo.profile import Profile
 from so101_description.servo.reading import Reading
 from so101_hardware.guard.carrying import Carrying
@@ -285,7 +285,10 @@ class Guard:
 
     def _new_hold(self, yielding: bool = False) -> Hold:
         recent = [*self._recent, self._reading]
-        return Hold(recent, self.carrying, self._envelope, self.object_in_jaw, yielding)
+        hold = Hold(recent, self.carrying, self._envelope, self.object_in_jaw, yielding)
+        if yielding and isinstance(parking := self._mode.driver, Parking):
+            hold.held[ARM] += parking.retreat[ARM]
+        return hold
 
     def _refusal(self, time: float) -> str:
         """Why goals from outside may not move the arm now, if they may not."""

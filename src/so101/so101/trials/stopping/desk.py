@@ -9,7 +9,7 @@ import numpy as np
 
 from so101.session.loop import Session
 from so101.session.opening import open_session
-from so101.session.saving import saving_afterwards
+from so101.session.saving import saving_if_stopped
 from so101.trials.stopping.steps import MISHAPS, PROFILES, WORKS, Bug, Step
 from so101_description.clearance.scene import Cylinder, Scene
 from so101_description.errors import So101Error
@@ -74,12 +74,14 @@ class Desk:
         look()
         port = LockStepPort(arm)
         try:
-            with open_session(port, None, profile, step.law, scene=self._scene) as session:
+            with open_session(
+                port, None, profile, step.law, step.rate, scene=self._scene
+            ) as session:
                 sessions.append(session)
                 session.stay = step.stay
                 arm.at(arm.time + step.at, strike)
                 try:
-                    with saving_afterwards(save):
+                    with saving_if_stopped(save):
                         WORKS[step.work](session, step, arm)
                 finally:
                     episode.work_ended = ended = arm.truth()

@@ -28,6 +28,7 @@ class Step(NamedTuple):
     mishap: str
     profile: str = "stock"
     law: str = "pd"
+    rate: float = 100.0  # [Hz]
     at: float = 1.0  # [s] after the port is open, at which the mishap comes
     stay: bool = False
     fails_again: bool = False  # a second error follows the first, as from a full disk
@@ -153,6 +154,7 @@ def random_step(random: np.random.Generator) -> Step:
         mishap=str(random.choice(list(MISHAPS))),
         profile=str(random.choice(list(PROFILES), p=[0.45, 0.35, 0.05, 0.05, 0.05, 0.05])),
         law=str(random.choice(["pd", "direct"], p=[0.75, 0.25])),
+        rate=float(random.choice([30.0, 50.0, 100.0])),
         at=round(float(random.uniform(0.0, 6.0)), 3),
         stay=bool(random.random() < 0.3),
         fails_again=bool(random.random() < 0.2),
