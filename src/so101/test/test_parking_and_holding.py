@@ -13,14 +13,13 @@ from so101.session import opening
 from so101.session.errors import CollisionError, StoppedError
 from so101.session.opening import open_session
 from so101.tasks.grip import close_gripper, open_gripper
-from so101.tasks.guide import guide
 from so101.tasks.move import move
 from so101_controllers.targets.basic import QuinticMove
-from so101_description.clearance.scene import Box, Cylinder, Scene
+from so101_description.clearance.scene import Box, Cylinder, Scene, Sphere
 from so101_description.errors import So101Error
 from so101_description.model.dynamics import ArmModel
 from so101_description.robot import GRIPPER, is_folded, named_pose
-from so101_description.servo.profile import PARAMETER_NAMES, stock_profile
+from so101_description.servo.profile import PARAMETER_NAMES, ServoSettings, stock_profile
 from so101_description.servo.profile_file import RANGES, save_profile
 from so101_hardware.arm import Arm
 from so101_hardware.virtual import Hand, LockStepPort, VirtualArm, World, default_profile
@@ -64,7 +63,7 @@ class Watched:
 def held_at(pose, **options):
     """An arm that an earlier program has left holding."""
     arm = VirtualArm(start=pose, **options)
-    arm.drive_to(pose + MODEL.gravity(pose) / TRUE.joints.stiffness)
+    arm.drive_to(pose + MODEL.gravity(pose) / TRUE.joints.stiffness, ServoSettings())
     arm.advance(0.3)
     return arm
 
@@ -124,21 +123,39 @@ def test_a_park_that_no_simple_route_serves_is_planned():
 
 
 @pytest.mark.parametrize("profile", [None, TRUE])
-@pytest.mark.parametrize("after", [0.0, 0.7, 1.45])
-def test_a_hand_in_the_way_after_guiding_stops_the_park(profile, after):
-    arm = VirtualArm(start="ready" if profile else None)
+@pytest.mark.parametrize(
+    "hand",
+    [Sphere("hand", (0.19, 0.0, 0.02), 0.03), Box("hand", (0.12, 0.0, 0.05), (0.04, 0.2, 0.1))],
+)
+def test_a_hand_in_the_way_after_guiding_stops_the_park(profile, hand):
+    arm = held_at(READY, world=World(obstacles=(hand,)))
     with (
         pytest.raises(CollisionError, match=r"not parked.*still holding"),
         open_session(LockStepPort(arm), None, profile) as session,
     ):
-        guide(session, 0.3) if profile else move(session, "ready", speed=2.0)
+        session.hold(0.3)
         session.controller.use("guide")
-        session.hold(0.2)
-        arm.add(Hand(lambda _: np.zeros(3), start=after))
+        session.hold(0.3)
         seen = Watched(arm)
     arm.advance(arm.time + 0.3)
-    assert seen.held_force <= TASK_FORCE and seen.forces[-1] < 3.0
+    assert 1.0 < seen.held_force <= TASK_FORCE and seen.forces[-1] < 1.5
     assert arm.truth().torque_on.all()
+
+
+@pytest.mark.parametrize("after", [0.0, 0.7])
+def test_a_park_pulls_a_hand_that_grasps_the_tool_less_than_a_task_does(after):
+    """Along the arm, a joint's friction alone is several newtons at the tool."""
+
+    def pull(finish):
+        arm = held_at(READY)
+        with pytest.raises(CollisionError), open_session(LockStepPort(arm)) as session:
+            session.hold(0.3)
+            arm.add(Hand(lambda _: np.zeros(3), start=after))
+            seen = Watched(arm)
+            finish(session)
+        return seen.held_force
+
+    assert pull(lambda _: None) < pull(lambda session: session.move_to(named_pose("rest")))
 
 
 def test_a_park_keeps_to_the_profiles_tool_speed():
@@ -161,14 +178,25 @@ def test_a_named_pose_keeps_a_grip_also_in_the_next_command(on, force):
         seen, session.stay = Watched(arm), True
         move(session, "ready", speed=2.0)
     assert on(arm, "move", "ready").code == 0
+    assert "holds an object" in on(arm, "move", "ready", "--park").err
+    assert np.abs(arm.true_position() - READY)[:GRIPPER].max() < 0.02
     squeeze = np.array([truth.external_torque[GRIPPER] for truth in seen.truths])
     assert squeeze.min() > 0.5 * squeeze[0] > 0.0
+    assert squeeze[-1] < squeeze[0] + 0.2  # [N m] friction keeps a part of the nudge that found it
 
 
 def test_a_named_pose_moves_an_empty_jaw_that_an_earlier_command_closed(on):
     arm = held_at(READY + 0.6 * np.eye(6)[GRIPPER])
     assert on(arm, "move", "gripper=0.6").code == on(arm, "move", "ready").code == 0
     assert arm.true_position()[GRIPPER] == pytest.approx(READY[GRIPPER], abs=0.01)
+
+
+def test_an_empty_jaw_that_another_program_left_pressed_parks(on):
+    arm = held_at(READY + 0.2 * np.eye(6)[GRIPPER])
+    arm.drive_to(READY + MODEL.gravity(READY) / TRUE.joints.stiffness, ServoSettings())
+    arm.advance(arm.time + 1.0)
+    assert arm.true_position()[GRIPPER] > READY[GRIPPER] + 0.015
+    assert on(arm, "move", "zero", "--park").code == 0 and is_parked(arm)
 
 
 def between(name):
@@ -233,7 +261,7 @@ def test_a_profile_that_the_arm_contradicts_is_refused(on, tmp_path, start, wron
     save_profile(tmp_path / "arm.yaml", wrong)
     arm = VirtualArm() if start is None else held_at(start)
     seen = Watched(arm)
-    outcome = on(arm, "move", "ready", "--profile", tmp_path / "arm.yaml")
+    outcome = on(arm, "spring", "--profile", tmp_path / "arm.yaml")
     assert outcome.code == 1 and reason in outcome.err and seen.travel < 0.03
     assert (arm.truth().torque_on == (start is not None)).all()
 
@@ -242,8 +270,8 @@ def test_a_true_profile_with_a_payload_is_weighed_without_motion():
     laden = replace(TRUE, payload=0.3)
     arm = VirtualArm(None, laden, start=OUT)
     carrying = MODEL.gravity(OUT) + 0.3 * MODEL.payload_torque(OUT)
-    arm.drive_to(OUT + 0.85 * carrying / TRUE.joints.stiffness)
-    arm.advance(0.5)
+    arm.drive_to(OUT + carrying / TRUE.joints.stiffness, ServoSettings())
+    arm.advance(2.0)
     seen = Watched(arm)
     with open_session(LockStepPort(arm), None, laden) as session:
         session.engage()

@@ -12,7 +12,6 @@ from so101.trials.stopping.rules import broken_rules
 from so101.trials.stopping.steps import MISHAPS, PROFILES, WORKS, Step
 from so101_hardware.ending import Condition
 from so101_hardware.guard import holding, parking
-from so101_hardware.guard.routes import Routes
 
 STEPS = st.builds(
     Step,
@@ -54,7 +53,7 @@ def lunge(self, reading):
     ("number", "step", "sabotage"),
     [
         (1, Step("move", "Ctrl-C", at=0.8), (holding.Hold, "goal", lunge)),
-        (2, Step("park", "none"), (Routes, "obstruction", lambda *_: None)),
+        (2, Step("park", "none"), (Desk, "scene", None)),
         (2, Step("park", "hand", at=0.3), (parking.Parking, "done", True)),
         (3, Step("rest", "none", stay=True), (holding.Hold, "goal", lunge)),
         (4, Step("rest", "hot"), (ending, "condition_of", lambda _: Condition("Torque is off"))),
@@ -64,9 +63,8 @@ def lunge(self, reading):
 )
 def test_the_rules_notice_a_product_that_breaks_them(monkeypatch, number, step, sabotage):
     desk = Desk(0)
-    if step.work == "park":  # from behind the post
-        start = [1.2, -1.72, 1.6, 1.05, 0.0, 0.0] if step.mishap == "none" else [0.0] * 6
-        desk.arm.place(start)
-        monkeypatch.setattr(Routes, "home", lambda self, _, home=Routes.home: home(self, step.pose))
+    if step.work == "park":  # held on the far side of the post, and sent to `rest`
+        desk.arm.place(behind := [1.2, -1.49, 1.6, 1.05, 0.0, 0.0])
+        desk.arm.drive_to(behind)
     monkeypatch.setattr(*sabotage)
     assert f"rule {number}" in " ".join(broken_rules(desk.run(step)))

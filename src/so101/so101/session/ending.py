@@ -57,8 +57,8 @@ def _end(session: Session, error: BaseException | None) -> None:
         session.pacer.resume()
         signals = (lambda: interrupts.first), (lambda: interrupts.insisted)
         wind_down(arm, session.attend, session.start_parking, _tell, *signals)
-    elif session.jaw_is_free:
-        arm.guard.relax_jaw()
+    else:
+        session.jaw.relax()
     unparked = arm.reason if parks and arm.holding_torque else ""
     condition = condition_of(arm)
     fault = arm.reason if arm.state is GuardState.FAULT else ""

@@ -13,6 +13,7 @@ import numpy as np
 
 from so101.session.errors import CancelledError, CollisionError, FaultError, HeldError, StoppedError
 from so101.session.interrupts import Interrupts
+from so101.session.jaw import JawWatch
 from so101.session.pacing import Pacer
 from so101.session.routing import clear_routes, start_parking
 from so101_controllers.controller import Controller
@@ -21,22 +22,17 @@ from so101_description.clearance.scene import Scene
 from so101_description.errors import So101Error
 from so101_description.robot import ARM, GRIPPER, Matrix, Vector, is_folded
 from so101_description.servo.profile import ServoSettings
-from so101_description.servo.reading import Reading
 from so101_estimation.estimator.estimate import Estimate
 from so101_estimation.logs import Log, Recorder
 from so101_estimation.watchdog import Alarm, Watchdog
 from so101_hardware.arm import Arm
 from so101_hardware.guard import GuardState
-from so101_hardware.guard.jaw import THINNEST
 from so101_hardware.weighing import check_plausible, doubt_about, weigh
 
 APPROACH_SPEED = 0.9  # [rad/s] of the fastest joint, on the way to a path's start
 SETTLE_TIME = 0.5  # [s] at the start of a path, before its first row is due
 NEAR_TARGET = 0.1  # [rad] a joint further from its target than this has been stopped short of it
 LONGEST_REFUSAL = 1.0  # [s] that a run waits for a guard that holds, before it gives up
-PRESSED = 0.012  # [rad] of gap: a jaw that is found pressed this hard may be holding something
-BLOCKED = 0.045  # [rad] a jaw this far short of its target has more than friction in its way
-JAW_NOISE = 0.005  # [rad]
 LONGEST_STALL = 1.0  # [s] without a cycle, as after Ctrl-Z; the target has then gone on too far
 
 # Called every cycle with the estimate, the target's position and the time on the target's clock.
@@ -90,7 +86,7 @@ class Session:
         self._commanded: Vector | None = None
         self._law_budget: float | None = None
         self._gripped = False
-        self._found_grip: tuple[float, float] | None = None  # the jaw's position and goal [rad]
+        self.jaw = JawWatch(arm)
 
     @property
     def virtual(self) -> bool:
@@ -100,19 +96,7 @@ class Session:
     @property
     def holds_object(self) -> bool:
         """Whether the jaw may hold something, so that only a move of the jaw itself may open it."""
-        declared = self.arm.guard.object_in_jaw or bool(self.scene and self.scene.held)
-        return declared or self._found_grip is not None or self._jaw_shortfall > BLOCKED
-
-    @property
-    def jaw_is_free(self) -> bool:
-        """Whether the jaw has been seen to reach its target, with nothing in its way."""
-        return not self.holds_object and self._jaw_shortfall < JAW_NOISE
-
-    @property
-    def _jaw_shortfall(self) -> float:
-        if self._commanded is None:
-            return math.nan
-        return float(self.estimate.reading.position[GRIPPER] - self._commanded[GRIPPER])
+        return self.jaw.may_hold or bool(self.scene and self.scene.held)
 
     @property
     def estimate(self) -> Estimate:
@@ -148,7 +132,8 @@ class Session:
             self._check_stop()
         with self._driving():
             self.arm.enable()
-            self._commanded, self._found_grip = None, self._grip_in(self.arm.read())
+            self._commanded = None
+            self.jaw.take_over(self.arm.read())
             if relies:
                 self.pacer.resume()
                 weigh(self.arm, self._next_cycle)
@@ -268,6 +253,8 @@ class Session:
         """Leave contact mode, since a park is to touch nothing, and hand the arm to the guard."""
         self._law_budget = self._commanded = None
         self.arm.guard.set_contact(None)
+        self.arm.hold("about to park")
+        self.jaw.confirm(self.attend)
         start_parking(self.arm, self.watchdog)
         self.pacer.resume()
 
@@ -327,7 +314,7 @@ class Session:
 
     def _forget_target(self) -> None:
         """The next motion starts from where the arm is. A jaw keeps its target, and its grip."""
-        if self._commanded is not None and self._jaw_shortfall > BLOCKED:
+        if self._commanded is not None and self.jaw.is_blocked:
             jaw = self._commanded[GRIPPER]
             self._commanded = self.estimate.reading.position.copy()
             self._commanded[GRIPPER] = jaw
@@ -343,11 +330,6 @@ class Session:
         self.interrupts.check()
         if self.cancelled.is_set():
             raise CancelledError("the motion was stopped")
-
-    def _grip_in(self, reading: Reading) -> tuple[float, float] | None:
-        position, goal = float(reading.position[GRIPPER]), float(reading.goal[GRIPPER])
-        is_open = position > self.arm.limits.lower[GRIPPER] + THINNEST
-        return (position, goal) if is_open and position - goal > PRESSED else None
 
     @property
     def _touching(self) -> bool:
@@ -376,10 +358,4 @@ class Session:
         if (holds := grip is not None and grip.holds) != self._gripped:
             guard.grasping = holds
         self._law_budget, self._gripped = budget, holds
-        if self._found_grip is not None:  # an earlier program's grip lasts until the jaw is moved
-            position, kept = self._found_grip
-            if grip is None and abs(wanted[GRIPPER] - position) < 2 * JAW_NOISE:
-                goal = np.append(goal[ARM], kept)
-            else:
-                self._found_grip = None
-        return self.arm.write(goal)
+        return self.arm.write(self.jaw.keep(goal, wanted, self.estimate.reading, grip is not None))

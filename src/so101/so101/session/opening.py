@@ -98,8 +98,9 @@ def open_session(
         session = Session(arm, control, scene, _confirm if ask and isinstance(port, str) else None)
         stack.enter_context(session.interrupts.installed())
         stack.callback(arm.close)  # while the signals are still ours
-        gc.freeze()  # a full collection of all that was imported takes several periods
-        stack.callback(gc.unfreeze)
+        if not session.virtual:  # a full collection of all that was imported takes several periods
+            gc.freeze()
+            stack.callback(gc.unfreeze)
         with ending(session):
             yield session
 

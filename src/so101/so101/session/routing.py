@@ -33,8 +33,7 @@ def clear_routes(arm: Arm, start: Vector, home: Vector) -> Iterator[list[Vector]
 
 
 def start_parking(arm: Arm, watchdog: Watchdog | None) -> None:
-    """Send the arm home by a route that passes a task's checks, or else hold it and say why."""
-    arm.hold("about to park")
+    """Send a held arm home by a route that passes a task's checks, or else hold it and say why."""
     start, guard = arm.read().position, arm.guard
     if arm.state is not GuardState.HOLDING or guard.why_not_park():
         return arm.park()

@@ -117,9 +117,10 @@ def follow_plan(
     Raises:
         StoppedError: the arm did not get there, although nothing faulted.
     """
-    plan = plan_from(session.position)
-    session.engage()
-    if np.abs((here := session.position) - plan.path[0]).max() > SHIFTED:
+    plan, held = plan_from(session.position), session.holds_object
+    session.engage()  # which may shift the arm, or find an earlier program's grip
+    here = session.position
+    if np.abs(here - plan.path[0]).max() > SHIFTED or session.holds_object != held:
         plan = plan_from(here)
     motion = Chain([plan.trajectory, HoldTarget(plan.end, settle)])
     session.follow(motion, on_progress=on_progress, record=record)

@@ -211,10 +211,10 @@ class Guard:
         if self._takes(Event.HOLD):
             self._on(Event.HOLD, reason, self._hold or self._new_hold())
 
-    def relax_jaw(self) -> None:
-        """In a hold, take the gap off an empty jaw, so that it is not later read as a grip."""
+    def hold_jaw_at(self, goal: float) -> None:
+        """In a hold, give the jaw another goal [rad]."""
         if hold := self._hold:
-            hold.held[GRIPPER] = self._reading.position[GRIPPER]
+            hold.held[GRIPPER] = goal
 
     def fault(self, reason: str, yielding: bool = False, soft: bool = False) -> None:
         """Hold until `reset`. `soft` gives way to force; `yielding` also stops pushing now."""

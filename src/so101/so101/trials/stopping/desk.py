@@ -46,10 +46,11 @@ class Episode:
 
 
 class Desk:
+    scene = Scene((POST,))
+
     def __init__(self, seed: int = 0) -> None:
         firmware = RECREATED if seed % 2 else None
         self.arm = random_arm(seed, world=World(obstacles=(POST,)), firmware=firmware)
-        self._scene = Scene((POST,))
 
     def run(self, step: Step) -> Episode:
         arm, episode = self.arm, Episode(step)
@@ -75,7 +76,7 @@ class Desk:
         port = LockStepPort(arm)
         try:
             with open_session(
-                port, None, profile, step.law, step.rate, scene=self._scene
+                port, None, profile, step.law, step.rate, scene=self.scene
             ) as session:
                 sessions.append(session)
                 session.stay = step.stay
