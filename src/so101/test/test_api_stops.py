@@ -13,7 +13,7 @@ import pytest
 
 import so101
 from so101_description.robot import is_folded
-from so101_hardware.virtual import PtyServer, VirtualArm
+from so101_hardware.virtual import PtyServer, VirtualArm, virtual_leader
 
 pytestmark = pytest.mark.realtime
 
@@ -117,6 +117,15 @@ def test_the_arm_stops_and_holds_when_a_script_ends_as(death):
         assert not scene.virtual.truth().torque_on.any()
 
 
+def test_an_arm_that_was_left_holding_is_said_to_hold_until_it_is_parked():
+    virtual = VirtualArm(start="ready")
+    virtual.drive_to(so101.named_pose("ready"))
+    with PtyServer(virtual) as server, so101.connect(server.path) as arm:
+        assert arm.read().status == "holding" and not arm.virtual
+        arm.park()
+        assert arm.read().status == "off" and not virtual.truth().torque_on.any()
+
+
 def test_sigint_to_the_script_alone_stops_the_arm_and_then_parks_it():
     body = """
         with arm:
@@ -150,3 +159,13 @@ def test_the_loop_runs_on_while_the_script_reads_no_replies():
         while scene.virtual.truth().position[0] < 0.58 and time.monotonic() < deadline:
             time.sleep(0.1)
         assert scene.virtual.truth().position[0] == pytest.approx(0.59, abs=0.02)
+
+
+def test_teleop_follows_a_leader_until_the_arm_is_closed():
+    pose = so101.named_pose("ready")
+    with PtyServer(virtual_leader(lambda _: pose)) as leader:
+        with so101.connect() as arm:
+            motion = arm.teleop(leader.path, wait=False)
+            arm.sleep(3.0)
+            assert arm.read().position[:5] == pytest.approx(pose[:5], abs=0.05)
+        assert motion.wait().followed_s > 0.5

@@ -11,6 +11,7 @@ from typing import Any
 # An old path that is still a module sets `__getattr__ = forward(__name__)` to serve its rows.
 MOVED = {
     "so101_bringup.api": "so101.api",
+    "so101_bringup.api.messages:Tracked": "so101.tasks.results",
     "so101_bringup.benchmarks": "so101.benchmarks",
     "so101_bringup.benchmarks.cases": "so101.trials.cases",
     "so101_bringup.benchmarks.contact": "so101.trials.contact",

@@ -8,6 +8,7 @@ import threading
 import weakref
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
@@ -30,6 +31,8 @@ Angles: TypeAlias = ArrayLike | Mapping[str, float]  # [rad] all six, or some by
 
 
 class Control:
+    """What `Robot` inherits."""
+
     limits: JointLimits  # [rad] of each joint
     calibration: "Calibration"
     profile: Profile
@@ -38,7 +41,7 @@ class Control:
 
     def __init__(self, **options: Any) -> None:
         self.port, self.virtual = options["port"], options["port"] is None
-        self._closed, self._endless = False, list[Motion[Any]]()
+        self._closed, self._endless, self._keys = False, list[Motion[Any]](), count()
         self._streaming: threading.Thread | None = None  # the thread whose stream has the arm
         self._cut_off: threading.Thread | None = None  # that thread, until it has heard of a stop
         if is_interactive():  # the cell that connects is run again
@@ -86,7 +89,10 @@ class Control:
         return not self._closed
 
     def read(self) -> State:
-        """The latest reading, which is at most a cycle old. It waits for no motion and no bus."""
+        """The latest reading, which is a cycle old at most, or as old as the planning of a move.
+
+        It waits for no motion and no bus.
+        """
         return self._caller.ask("read")
 
     def stop(self) -> None:
@@ -204,12 +210,15 @@ class Control:
 
     @contextmanager
     def _block(self, name: str, **arguments: Any) -> Iterator[None]:
-        self._caller.ask(name, **arguments)
+        key, entered = next(self._keys), False
         try:
+            self._caller.ask(name, key=key, **arguments)
+            entered = True
             yield
-        except BaseException:
-            if not self._caller.link.forked:
+        except BaseException as error:
+            if (entered or isinstance(error, KeyboardInterrupt)) and not self._caller.link.forked:
                 self.stop()  # or leaving would wait for a motion
-                self._caller.finish("leave")
+                self._caller.finish("leave", key=key)
             raise
-        self._caller.result(self._caller.finish("leave"))
+        if not self._caller.link.forked:
+            self._caller.result(self._caller.finish("leave", key=key))

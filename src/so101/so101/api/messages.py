@@ -17,7 +17,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from so101.tasks.results import Tracked as Tracked  # it was released from here
 from so101_description.errors import So101Error
 from so101_description.robot import Vector
 

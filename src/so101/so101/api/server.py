@@ -1,7 +1,7 @@
 """The loop of a script's arm: it does the jobs that are asked for, and holds in between."""
 
 import time
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
 from typing import Any
 
 from so101.api.agenda import Agenda, Send
@@ -37,12 +37,14 @@ class Server:
         self._session, self._send, self._delay = session, send, delay
         self._agenda = Agenda(send)
         self._kinematics = Kinematics(tool_point(session.arm.profile))
-        self._outermost, self._blocks = blocks, list[tuple[str, ExitStack]]()
+        self._outermost, self._blocks = blocks, dict[int, ExitStack]()  # by the script's key
+        self._logs: set[int] = set()  # the keys of those that record
         self._wanted: Vector | None = None  # None while the guard holds the arm, or it is limp
         self._confirmations: list[int] = []  # of stops, which are answered once the arm is held
         self._leaving: Stop | None = None
         self._cause = "the script"  # of an abort
         self._ending = self._pressed = self._settled = self._faulted = False
+        self._found_holding = session.arm.found_holding  # until this session takes the arm over
         Stream(0.0, session.position, session.arm.limits)  # compiles before torque is on
         session.attend()
         session.observers.append(self._note)
@@ -150,7 +152,8 @@ class Server:
                 result = getattr(self, f"_{job.name}")(**job.arguments)
         except REFUSALS as error:
             result, failed = self._explained(error), True
-        if not session.arm.state.moving:
+        self._found_holding &= failed or job.name != "park"
+        if isinstance(result, StoppedError) or not session.arm.holding_torque:
             self._wanted = None
         with self._agenda.changed:
             self._agenda.finish(job, self._state() if result is State else result, failed)
@@ -161,7 +164,7 @@ class Server:
         session = self._session
         try:
             if follow:
-                self._settled, record = False, any(kind == "log" for kind, _ in self._blocks)
+                self._settled, record = False, bool(self._logs)
                 follow_stream(
                     session, self._feed, self._delay, until=lambda _: self._settled, record=record
                 )
@@ -204,7 +207,7 @@ class Server:
                 self._send(self._confirmations.pop(), Answer.VALUE, None)
 
     def _note(self, estimate: Estimate, wanted: Vector, now: float) -> None:
-        self._wanted = wanted
+        self._wanted, self._found_holding = wanted, False
         with self._agenda.changed:
             self._agenda.begin()
             self._wake()
@@ -237,9 +240,8 @@ class Server:
             with self._session.interrupts.deferred():
                 self._faulted, left = True, condition_of(arm)
             cause = str(error).removesuffix(f". {REMEDY}")
-            error.args = (
-                f"{cause}. {'The arm is holding' if left.holding else left.text}. {REMEDY}",
-            )
+            how = "The arm is holding" if left.holding else left.text
+            error.args = (f"{cause}. {how}. {REMEDY}",)
         return error
 
     def _state(self) -> State:
@@ -253,10 +255,10 @@ class Server:
             self._kinematics.base_from_tool(reading.position)[:3, 3],
             estimate.tool_force * arm.holding_torque,  # a limp arm has no gap to tell a force by
             reading.temperature_c,
-            arm.state.value,
+            "holding" if self._found_holding and arm.state is GuardState.OFF else arm.state.value,
         )
 
-    # The jobs that are no motions, and so outlive a stop and may be done during a fault.
+    # The jobs that are no motions, and so may be done during a fault.
 
     def _plan(self, **arguments: Any) -> object:
         return plan(self._session, **arguments)
@@ -265,22 +267,23 @@ class Server:
         self._session.reset()
         self._faulted = False
 
-    def _enter_law(self, law: str, gains: dict[str, float]) -> None:
-        self._enter("law", using(self._session, law, gains))
+    def _enter_law(self, key: int, law: str, gains: dict[str, float]) -> None:
+        self._enter(key, using(self._session, law, gains))
         if self._wanted is None:
             self._resume()
 
-    def _enter_log(self, path: str) -> None:
-        self._enter("log", recording(self._session, path))
+    def _enter_log(self, key: int, path: str) -> None:
+        self._enter(key, recording(self._session, path))
+        self._logs.add(key)
 
-    def _enter(self, kind: str, context: Any) -> None:
-        block = ExitStack()
-        block.enter_context(context)
-        self._blocks.append((kind, self._outermost.enter_context(block)))
+    def _enter(self, key: int, context: AbstractContextManager[None]) -> None:
+        self._blocks[key] = self._outermost.enter_context(ExitStack())
+        self._blocks[key].enter_context(context)
 
-    def _leave(self) -> None:
+    def _leave(self, key: int) -> None:
         law = self._session.controller.law
-        self._blocks.pop()[1].close()
+        self._logs.discard(key)
+        self._blocks.pop(key, ExitStack()).close()
         was_soft = law is not self._session.controller.law and (law.yields or law.force_budget)
         if was_soft and self._wanted is not None:
             self._resume()
