@@ -6,6 +6,7 @@ any factor, so holding and parking start from the stock values, and never read t
 """
 
 from collections import deque
+from dataclasses import replace
 
 import numpy as np
 
@@ -47,14 +48,16 @@ class Carrying:
         inertia = joints.inertia / joints.stiffness + self.lead * joints.dead_time
         motion = [self.lead[ARM].mean(), self.stiction[ARM].mean(), inertia[ARM].mean()]
         load_friction = joints.load_friction[ARM].mean() or USUAL_LOAD_FRICTION
-        self._prior = np.array([1.0, profile.payload, *motion, load_friction])
+        self._share = 0.0 if profile.settings.i else 1.0  # a servo's integrator takes the weight
+        self._prior = np.array([self._share, self._share * profile.payload, *motion, load_friction])
         self._fit = self._prior
         self._samples: deque[Reading] = deque(maxlen=SAMPLES)
 
     @classmethod
     def unprofiled(cls, profile: Profile, model: ArmModel) -> "Carrying":
         """One that takes nothing from `profile` but the supply and the servos' settings."""
-        carrying = cls(stock_profile(profile.voltage).with_p(profile.settings.p), model)
+        stock = stock_profile(profile.voltage).with_p(profile.settings.p)
+        carrying = cls(replace(stock, settings=profile.settings), model)
         carrying._zero_error = profile.zero_correction
         return carrying
 
@@ -88,7 +91,7 @@ class Carrying:
     def gap(self, position: Vector) -> Vector:
         """[rad] that carries the arm at rest there, as of the last fit. None for the jaw."""
         links, payload = self.weights(position)
-        least, most = _bounds(links, payload)
+        least, most = _bounds(links, payload, self._share)
         gap = np.minimum(np.maximum(self._fit[0] * links + self._fit[1] * payload, least), most)
         gap[GRIPPER] = 0.0
         return gap
@@ -128,6 +131,6 @@ class Carrying:
         return force * np.maximum(levers, HAND_LEVER) * share / self._stiffness
 
 
-def _bounds(links: Vector, payload: Vector) -> tuple[Vector, Vector]:
-    ends = LEAST_SHARE * links, MOST_SHARE * (links + MOST_PAYLOAD * payload)
+def _bounds(links: Vector, payload: Vector, share: float = 1.0) -> tuple[Vector, Vector]:
+    ends = LEAST_SHARE * share * links, MOST_SHARE * (links + MOST_PAYLOAD * payload)
     return np.minimum(*ends), np.maximum(*ends)

@@ -86,6 +86,8 @@ class Parking:
         most += self._boost * (lifted + carrying.stiction)
         most[GRIPPER] = math.inf  # it has a limit of its own
         asked = moving + (1.0 + FEEDBACK) * error
+        if carrying.profile.settings.i:  # the servos' integrators turn any lead into an error
+            asked = error - weight
         push = clip(asked, coasting - most, coasting + most)
         # Only a joint that has yet to get going may be short of effort rather than blocked.
         starting = (push != asked) & ~self._has_moved & (np.abs(error) > 0.5 * BEHIND)
