@@ -97,6 +97,7 @@ def hardware(arguments: Arguments, role: str = "follower") -> list[Action]:
         **common,
         **{f"servo.{register}": value for register, value in servo.items()},
         "role": role,
+        "virtual": simulated,
         "rate": arguments.rate,
         "permit_timeout": PERMIT_TIMEOUT if arguments.use_watchdog else 0.0,
         "port_timeout": STARTUP_TIME if simulated else 0.0,

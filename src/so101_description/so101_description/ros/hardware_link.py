@@ -61,6 +61,7 @@ class Settings(NamedTuple):
     limits: JointLimits
     period: float  # [s] between readings
     speed_limit: float  # [rad/s] the guard's
+    virtual: bool = False  # a simulated arm is behind the port
 
     def to_message(self) -> String:
         content = {
@@ -69,6 +70,7 @@ class Settings(NamedTuple):
             "voltage": self.profile.voltage,
             "period": self.period,
             "speed_limit": self.speed_limit,
+            "virtual": self.virtual,
             "limits": np.array(self.limits).tolist(),
             "profile": to_document(self.profile),
         }
@@ -79,7 +81,8 @@ class Settings(NamedTuple):
         content = json.loads(message.data)
         limits = JointLimits(*np.array(content["limits"]))
         profile = from_document(content["profile"])
-        return cls(profile, limits, content["period"], content["speed_limit"])
+        virtual = content.get("virtual", False)
+        return cls(profile, limits, content["period"], content["speed_limit"], virtual)
 
 
 class HardwareLink:

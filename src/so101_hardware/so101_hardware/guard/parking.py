@@ -29,6 +29,7 @@ STALL_TIME = 0.07  # [s] for which a joint that is behind may stand still
 BLOCKED_SHARE, BLOCKED_TIME, LEAST_PACE = 0.4, 0.03, 0.2
 UNDER_WAY = 0.8  # of its pace
 RETREAT = 0.04  # [rad] friction would otherwise keep a hand pinched, though the arm has yielded
+FOLDING = np.array([0.0, -1.0, 1.0, 0.0, 0.0, 0.0])  # the way in which the links close
 SETTLE_TIME = 0.4  # [s] to hand the weight over to the folded links before the release
 
 
@@ -86,8 +87,6 @@ class Parking:
         most += self._boost * (lifted + carrying.stiction)
         most[GRIPPER] = math.inf  # it has a limit of its own
         asked = moving + (1.0 + FEEDBACK) * error
-        if carrying.profile.settings.i:  # the servos' integrators turn any lead into an error
-            asked = error - weight
         push = clip(asked, coasting - most, coasting + most)
         # Only a joint that has yet to get going may be short of effort rather than blocked.
         starting = (push != asked) & ~self._has_moved & (np.abs(error) > 0.5 * BEHIND)
@@ -99,9 +98,9 @@ class Parking:
         return goal
 
     def _lag(self, reading: Reading) -> Vector:
-        """[rad] from the target. A joint that is a little ahead on its way does not lag."""
+        """[rad] from the target. To be a little ahead, or further folded, is no lag."""
         error = self._target - reading.position
-        ahead = error * self._legs[0][1] < 0.0 if self._legs else False
+        ahead = error * (self._legs[0][1] if self._legs else FOLDING) < 0.0
         return np.abs(error) - BEHIND * ahead
 
     def _walk(self, dt: float, top_speed: float) -> Vector:

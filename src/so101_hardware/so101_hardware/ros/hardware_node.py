@@ -58,7 +58,9 @@ class HardwareNode(So101Node):
         self._latency = self.create_publisher(Float64, link.LATENCY, qos.RELIABLE)
         self._latencies: list[float] = []
         self._state = self.create_publisher(String, link.STATE, qos.LATCHED)
-        settings = link.Settings(arm.profile, arm.limits, self.period, arm.guard.limits.speed)
+        virtual = self.parameter("virtual", False, "Whether a simulated arm is behind the port")
+        speed = arm.guard.limits.speed
+        settings = link.Settings(arm.profile, arm.limits, self.period, speed, virtual)
         self.create_publisher(String, link.SETTINGS, qos.LATCHED).publish(settings.to_message())
         self._diagnostics = Diagnostics(arm, self.get_fully_qualified_name(), self.period)
         self._report = self.create_publisher(DiagnosticArray, "/diagnostics", qos.RELIABLE)
@@ -66,7 +68,9 @@ class HardwareNode(So101Node):
 
         self._commands = Inbox(self, JointState, link.COMMANDS)
         self._requests = Services(self, arm, role == "leader", self._slowly)
-        self.log.info(f"Reading {arm.port.name} at {1 / self.period:g} Hz, on {arm.voltage:.1f} V")
+        self._where = " (on the virtual arm)" * virtual
+        name = "the virtual arm" if virtual else arm.port.name
+        self.log.info(f"Reading {name} at {1 / self.period:g} Hz, on {arm.voltage:.1f} V")
 
     def work(self) -> None:
         """One cycle. A goal is written the moment that it comes, not at the next beat."""
@@ -90,12 +94,12 @@ class HardwareNode(So101Node):
         self._requests.shut()
         signals = (lambda: "the node's end"), (lambda: self.insisted)
         wind_down(arm, self.work, arm.park, self.log.warning, *signals)
-        reason, condition = arm.reason, condition_of(arm)
+        reason, left = arm.reason, condition_of(arm).text + self._where
         if arm.holding_torque:
-            raise So101Error(f"the arm was not parked: {reason}. {condition.text}")
+            raise So101Error(f"the arm was not parked: {reason}. {left}")
         if arm.state is GuardState.FAULT:
-            raise So101Error(f"stopped with a fault: {reason}. {condition.text}")
-        self.log.info(condition.text)
+            raise So101Error(f"stopped with a fault: {reason}. {left}")
+        self.log.info(left)
 
     def close(self) -> None:
         self.arm.close()
