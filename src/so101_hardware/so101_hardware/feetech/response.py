@@ -42,7 +42,7 @@ class Response:
 
     def __init__(self) -> None:
         self._unproven: list[int] = []  # joints whose ramp should be off, until it is seen to be
-        self._agreement = 0.0
+        self._agreement, self._moved_at = 0.0, -np.inf
         self._rows, self._count = np.zeros((SAMPLES, 6, JOINT_COUNT)), 0
         _replay(np.zeros(1))  # to compile now
 
@@ -60,6 +60,11 @@ class Response:
     def find_ramp(self, reading: Reading) -> FoundRamp | None:
         """A ramp that this reading, with those before it, shows to be on."""
         if not self._unproven:
+            return None
+        if any(reading.velocity.tolist()):
+            self._moved_at = reading.time
+        if reading.time - self._moved_at > WINDOW:  # an arm at rest shows no ramp
+            self._count = 0
             return None
         row = self._rows[self._count % SAMPLES]
         row[0], row[1], row[2] = reading.time, reading.goal_time, reading.goal

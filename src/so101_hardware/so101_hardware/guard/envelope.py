@@ -55,6 +55,7 @@ class Envelope:
         self._per_stock = joints.stiffness / (
             stock_profile(profile.voltage).joints.stiffness * gain
         )
+        self._is_stiff = bool(self._per_stock.max() > 1.01)
         self._softness = np.ones(JOINT_COUNT)
         self._lifts = limits.torque is None  # a torque that the user gives has no exceptions
         rated = RATED_TORQUES[profile.voltage > HIGH_VOLTAGE]
@@ -73,11 +74,15 @@ class Envelope:
         if self._lifts:
             links, payload = self._carrying.weights(position)
             lifting = LIFTING_LOSS * self._softness * (links + RATED_PAYLOAD * payload)
-            # A profile that is too stiff must not leave the arm too weak to lift itself.
-            stock = links * self._per_stock
-            least = np.abs(stock) + CARRYING_ROOM * np.minimum(np.abs(stock) / LOADED_GAP, 1.0)
             margin, most = LIFTING_MARGIN * self.reach, MOST_DUTY * self.duty_gap
-            up, down = (np.maximum(margin + s * lifting, least * (s * stock > 0)) for s in (1, -1))
+            up, down = margin + lifting, margin - lifting
+            if self._is_stiff:  # if wrongly so, the arm must still be able to lift itself
+                stock = links * self._per_stock
+                least = np.abs(stock) + CARRYING_ROOM * np.minimum(np.abs(stock) / LOADED_GAP, 1.0)
+                up, down = (
+                    np.maximum(up, least * (stock > 0)),
+                    np.maximum(down, least * (stock < 0)),
+                )
             self.up = np.maximum(np.minimum(up, most), self.reach)
             self.down = np.maximum(np.minimum(down, most), self.reach)
         self.up[GRIPPER] = self.down[GRIPPER] = min(jaw_reach, self.reach[GRIPPER])

@@ -13,7 +13,7 @@ from so101.session.saving import saving_if_stopped
 from so101.trials.stopping.steps import MISHAPS, PROFILES, WORKS, Bug, Step
 from so101_description.clearance.scene import Cylinder, Scene
 from so101_description.errors import So101Error
-from so101_description.robot import GRIPPER, JOINT_COUNT, named_pose
+from so101_description.robot import GRIPPER, JOINT_COUNT, Vector, named_pose
 from so101_hardware.feetech.bus import Bus
 from so101_hardware.guard import GuardState
 from so101_hardware.setup.servo_setup import release_servos
@@ -35,6 +35,7 @@ class Episode:
     """All that is known of one step. Times are on the arm's clock."""
 
     step: Step
+    stiffness: Vector  # [N m/rad] the arm's true one
     samples: list[Sample] = field(default_factory=list)
     struck: Truth | None = None  # when the mishap came, if it came before the end
     struck_work: bool = False  # it came before the work had ended
@@ -53,7 +54,7 @@ class Desk:
         self.arm = random_arm(seed, world=World(obstacles=(POST,)), firmware=firmware)
 
     def run(self, step: Step) -> Episode:
-        arm, episode = self.arm, Episode(step)
+        arm, episode = self.arm, Episode(step, self.arm.profile.joints.stiffness)
         profile = PROFILES[step.profile](replace(arm.profile, source="fitted"))
         sessions: list[Session] = []
 
@@ -109,6 +110,7 @@ class Desk:
             arm.advance(max(arm.time, episode.struck.time + 3.5))
         elif arm.truth().torque_on.all() and episode.step.seed % 4:
             arm.block(GRIPPER)
+            arm.advance(arm.time + 0.5)
             return
         with suppress(So101Error):
             release_servos(Bus(LockStepPort(arm)), arm.calibration.id.tolist())

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -19,6 +20,9 @@ HOLD_TRAVEL = 0.03  # [m]
 FALLEN = 0.05  # [m] the product's own 3 cm, and the travel before it can know
 HELD_FOR = 0.1  # [s]
 PARKING_FORCE = 7.6  # [N] the most that a task holds
+# [rad] of gap, torque / stiffness, that a task holds. Where the lever is short, as along the arm,
+# the force is greater for a task and a park alike, so there this bound takes the other's place.
+PARKING_GAP = 0.12
 GRAZE = 0.5  # [N]
 
 
@@ -39,9 +43,10 @@ def _travel(truths: list[Truth]) -> float:
     return max(np.linalg.norm(t.tool_position - truths[0].tool_position) for t in truths).item()
 
 
-def _held_force(forces: list[float]) -> float:
+def _held(values: list[Any]) -> float:
+    """The most that lasted for HELD_FOR."""
     count = round(HELD_FOR / SAMPLE_PERIOD) + 1
-    return float(sliding_window_view([0.0] * count + forces, count).min(axis=1).max())
+    return float(sliding_window_view([0.0] * count + values, count).min(axis=1).max())
 
 
 def _parked(episode: Episode) -> bool:
@@ -72,13 +77,19 @@ def _stops(episode: Episode) -> Iterator[str]:
 
 def _checks_motion(episode: Episode) -> Iterator[str]:
     kind, samples = _kind(episode), episode.samples
+    # `direct` sags and lags by centimetres, and a wrong profile strays, whatever was planned.
+    on_course = episode.step.law == "pd" and episode.step.profile in ("stock", "true")
     post = [float(np.linalg.norm(truth.force_from(POST.name))) for truth, _ in samples]
-    if kind not in ("power", "contact") and post[0] == 0.0 and max(post) > GRAZE:
-        yield f"the arm met the post of its scene with {max(post):.1f} N"
+    met = max(
+        force * (on_course or parking) for force, (_, parking) in zip(post, samples, strict=True)
+    )
+    if kind not in ("power", "contact") and post[0] == 0.0 and met > GRAZE:
+        yield f"the arm met the post of its scene with {met:.1f} N"
     if kind != "power":
-        forces = [parking * float(np.linalg.norm(truth.tool_force)) for truth, parking in samples]
-        if (force := _held_force(forces)) > PARKING_FORCE:
-            yield f"parking held {force:.1f} N"
+        force = _held([parks * np.linalg.norm(truth.tool_force) for truth, parks in samples])
+        gaps = [np.abs(t.external_torque / episode.stiffness)[ARM] * parks for t, parks in samples]
+        if force > PARKING_FORCE and (gap := _held([gap.max() for gap in gaps])) > PARKING_GAP:
+            yield f"parking held {force:.1f} N, with {gap:.3f} rad of gap"
     if _parked(episode):
         assert episode.closed is not None
         if not is_folded(episode.closed.position):
