@@ -7,8 +7,9 @@
         arm.move_tool((0.22, 0.0, 0.08), approach=(0, 0, -1))
 
 `Robot` has every job that moves the arm. The rest of the command line is here as functions:
-`release`, `examine` (doctor), `probe`, `fit_profile`, `predict` (replay), `error_budget` (report),
-`IkSolver`, `tune` and `export_mjcf`, with the files that they read and write.
+`set_up_motor`, `calibrate`, `release`, `examine` (doctor), `probe`, `fit_profile`, `predict`
+(replay), `error_budget` (report), `IkSolver`, `calibrate_lens`, `calibrate_hand_eye`, `tune` and
+`export_mjcf`, with the files that they read and write.
 """
 
 import importlib

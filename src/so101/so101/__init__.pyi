@@ -11,6 +11,8 @@ from so101.session.errors import HeldError as HeldError
 from so101.session.errors import StoppedError as StoppedError
 from so101.session.opening import open_port as open_port
 from so101.session.opening import open_session as open_session
+from so101.tasks.calibrate import calibrate as calibrate
+from so101.tasks.calibrate import set_up_motor as set_up_motor
 from so101.tasks.probe import probe as probe
 from so101.tasks.release import release as release
 from so101.tasks.results import Gripped as Gripped
@@ -38,6 +40,10 @@ from so101_description.servo.profile import stock_profile as stock_profile
 from so101_description.servo.profile_file import load_profile as load_profile
 from so101_description.servo.profile_file import save_profile as save_profile
 from so101_description.version import __version__ as __version__
+from so101_estimation.camera.board import Board as Board
+from so101_estimation.camera.board import calibrate_lens as calibrate_lens
+from so101_estimation.camera.hand_eye import calibrate_hand_eye as calibrate_hand_eye
+from so101_estimation.camera.mounted import table_point as table_point
 from so101_estimation.identification.budget import error_budget as error_budget
 from so101_estimation.identification.fit import fit_profile as fit_profile
 from so101_estimation.identification.learning import learn_residual as learn_residual

@@ -1,9 +1,7 @@
 """`so101 calibrate`: find each joint's range, and store it in the servos and in LeRobot's file."""
 
 import math
-from collections.abc import Callable
 from contextlib import closing
-from pathlib import Path
 from typing import Annotated
 
 import numpy as np
@@ -14,10 +12,9 @@ from so101.cli import options
 from so101.cli.tooling import enter_was_pressed, live_table, table
 from so101.session.interrupts import undisturbed
 from so101.session.output import agrees, ask, emit, say
+from so101.tasks.calibrate import PAUSE, check_destination, limp_calibration, sweep_ranges
 from so101_description.errors import So101Error
-from so101_description.files import FileKind, check_output
-from so101_description.robot import JOINT_NAMES, SO101, TICK, WRIST_ROLL, Vector
-from so101_hardware.cycle import Cycle
+from so101_description.robot import JOINT_NAMES, TICK, Vector
 from so101_hardware.feetech.bus import Bus
 from so101_hardware.feetech.port import Port
 from so101_hardware.feetech.serial_port import SerialPort
@@ -27,13 +24,7 @@ from so101_hardware.setup.calibration import (
     is_virtual,
     load_calibration,
 )
-from so101_hardware.setup.commissioning import USUAL_SPANS, Sweep, commit_calibration, require_limp
-from so101_hardware.setup.survey import Survey, joint_names
-
-PERIOD, SHOW_EVERY = 0.01, 10  # [s]; cycles
-PAUSE = 4.0  # [s] with --yes, of no further travel once the ranges look complete
-PATIENCE = 30.0  # [s] with --yes, of no further travel at all
-PAUSE_TICKS = 10
+from so101_hardware.setup.commissioning import USUAL_SPANS, Sweep, commit_calibration
 
 
 def command(
@@ -57,19 +48,15 @@ def command(
     if not adopted:
         if port is None and path.exists() and not is_virtual(path):
             raise So101Error(f"without --port this calibrates the virtual arm; {path} is kept")
-        if path != Path(calibration).expanduser():  # LeRobot's folder, which may be new
-            path.parent.mkdir(parents=True, exist_ok=True)
-        check_output(path, FileKind.CALIBRATION)
+        check_destination(path, calibration)
     asking = bool(port) and not yes
     with closing(SerialPort(port) if port else _virtual_arm_in_a_hand()) as line:
         bus = Bus(line)
-        survey = Survey(bus, adopted.id.tolist() if adopted else SO101.ids)
-        survey.check()
-        require_limp(survey)
+        old = limp_calibration(bus, adopted)
         question = f"Replace the calibration in the servos on {line.name} with {path}?"
         if adopted and asking and not agrees(question):
             raise So101Error("nothing was written, because there was no yes")
-        new = adopted or _sweep(line, survey.raw_calibration(), asking)
+        new = adopted or _sweep(line, old, asking)
         with undisturbed():
             backup = commit_calibration(bus, new, None if adopted else path, virtual=not port)
             kept = f" The old file is {backup}." if backup else ""
@@ -84,43 +71,11 @@ def command(
 def _sweep(line: Port, old: Calibration, asking: bool) -> Calibration:
     if asking:
         ask("Put each joint near the middle of its range, wrist_roll above all. Then press Enter.")
-    cycle = Cycle(line, old)
-    sweep = Sweep(old, cycle.read_all().position)
     ending = "press Enter" if asking else f"hold still for {PAUSE:g} s"
     say(f"Move each joint gently to both of its stops, then {ending}.")
-    finished = enter_was_pressed if asking else _pause_detector(line, sweep)
     with live_table() as show:
-        while not finished():
-            for _ in range(SHOW_EVERY):
-                line.sleep_until(line.now() + PERIOD)
-                sweep.add(cycle.read().position)
-                if cycle.silent:
-                    raise So101Error(
-                        f"{joint_names(cycle.silent)} stopped answering, so nothing was written; "
-                        "check the cables, and calibrate again"
-                    )
-            show(_travel(sweep))
-    new = sweep.calibration()
-    if short := [j for j, done in enumerate(sweep.complete) if not done and j != WRIST_ROLL]:
-        say(
-            f"warning: {joint_names(short)} travelled less than on other arms. A joint's zero is "
-            "the middle of its range, so calibrate again if it did not reach both stops."
-        )
-    if new.roll_is_unswept:
-        say("wrist_roll did not go from stop to stop, so its zero is the pose in which it began.")
-    return new
-
-
-def _pause_detector(line: Port, sweep: Sweep) -> Callable[[], bool]:
-    span, since = sweep.span, line.now()
-
-    def paused() -> bool:
-        nonlocal span, since
-        if (sweep.span - span).max() > PAUSE_TICKS:
-            span, since = sweep.span, line.now()
-        return line.now() - since > (PAUSE if all(sweep.complete) else PATIENCE)
-
-    return paused
+        finished = enter_was_pressed if asking else None
+        return sweep_ranges(line, old, finished, lambda sweep: show(_travel(sweep)))
 
 
 def _travel(sweep: Sweep) -> Table:

@@ -9,6 +9,7 @@ import typer
 from so101.cli import options
 from so101.session.interrupts import undisturbed
 from so101.session.output import agrees, ask, emit, say
+from so101.tasks.calibrate import id_of
 from so101_description.errors import So101Error
 from so101_description.robot import JOINT_NAMES
 from so101_hardware.feetech import registers
@@ -27,8 +28,7 @@ def command(
     as_json: options.JsonOption = False,
 ) -> None:
     """Store ids 1 to 6 and 1 Mbaud in the servos, connected to the board one at a time."""
-    if joint is not None and joint not in JOINT_NAMES:
-        raise So101Error(f"there is no joint {joint!r}; choose from {', '.join(JOINT_NAMES)}")
+    ids = {name: id_of(name) for name in ([joint] if joint else reversed(JOINT_NAMES))}
     if port and yes and joint is None:
         raise So101Error("the cable must move between servos, so --yes needs a --joint")
 
@@ -40,7 +40,7 @@ def command(
     done: dict[str, int] = {}
     with closing(line):
         bus = Bus(line)
-        for name in [joint] if joint else reversed(JOINT_NAMES):
+        for name in ids:
             connect(name)
             old_id, baud_rate = find_lone_servo(bus)
             # Ids from an earlier set-up, in another order, look the same; hence only a question.
@@ -48,7 +48,7 @@ def command(
                 question = f"This servo has id {old_id}, like the last. Is it another one?"
                 if not agrees(question):
                     raise So101Error(f"{name} was not set up; move the cable, and use --joint")
-            done[name] = JOINT_NAMES.index(name) + 1
+            done[name] = ids[name]
             with undisturbed():
                 assign_id(bus, old_id, done[name])
                 say(f"{name}: id {old_id} at {baud_rate} baud is now id {done[name]}")
