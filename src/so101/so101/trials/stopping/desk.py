@@ -93,6 +93,8 @@ class Desk:
                     episode.logged_virtual = session.new_recorder().virtual
         except (So101Error, OSError, Bug) as error:
             episode.error = error
+        if sessions and not (episode.struck and MISHAPS[step.mishap].kind == "stop"):
+            sessions[0].interrupts.check()  # a signal from outside ends the whole series
         episode.closed = arm.truth()
         arm.advance(arm.time + AFTERWARDS + SAMPLE_PERIOD)
         return episode
