@@ -65,6 +65,8 @@ class Envelope:
             self._lead = np.maximum(self._lead, LONGEST_LAG / gain + joints.dead_time)
             self._softness = np.maximum(joints.stiffness / (SOFTEST * gain), 1.0)
         self.reach = np.minimum(self.reach, MOST_DUTY * self.duty_gap)
+        # No profile may keep the jaw from the squeeze by which an object in it is noticed.
+        self._jaw_reach = max(self.reach[GRIPPER], self._lifts * limits.jaw_effort * self.duty_gap)
         self._carried: Vector | None = None
         self.up, self.down = self.reach.copy(), self.reach.copy()  # [rad] of gap, at rest
         self._paced = np.zeros(JOINT_COUNT)  # follows the goals, no faster than the speed limit
@@ -85,7 +87,7 @@ class Envelope:
                 )
             self.up = np.maximum(np.minimum(up, most), self.reach)
             self.down = np.maximum(np.minimum(down, most), self.reach)
-        self.up[GRIPPER] = self.down[GRIPPER] = min(jaw_reach, self.reach[GRIPPER])
+        self.up[GRIPPER] = self.down[GRIPPER] = min(jaw_reach, self._jaw_reach)
         self.carry(self._carried)
 
     def carry(self, gap: Vector | None) -> None:

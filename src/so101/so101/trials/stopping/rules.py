@@ -14,7 +14,8 @@ from so101_description.servo.profile import ProfileError
 from so101_hardware.virtual.truth import Truth
 
 STOP_TIME = 0.1  # [s]
-STOP_SLACK = 0.05  # [rad] that a joint may settle by, once stopped
+STOP_SLACK = 0.05  # [rad] that a joint may go on by, besides what it covers in that time
+BRAKING_TIME = 0.25  # [s] in which an arm that was stopped at speed comes to rest
 PAUSE = 0.9  # [s] of the second in which a stopped arm stays where it is
 HOLD_TRAVEL = 0.03  # [m]
 FALLEN = 0.05  # [m] the product's own 3 cm, and the travel before it can know
@@ -65,11 +66,9 @@ def _stops(episode: Episode) -> Iterator[str]:
         return
     began = episode.work_ended if is_bug else struck  # a bug is raised in the next motion
     assert began is not None
-    after = _between(episode, began.time + STOP_TIME, began.time + PAUSE)
-    after = [truth for truth in after if truth.torque_on.all()]
-    if after and (moved := np.ptp([t.position[ARM] for t in after], axis=0).max()) > (
-        allowed := STOP_SLACK + 0.5 * STOP_TIME * np.abs(began.velocity[ARM]).max()
-    ):
+    after = [t for t in _between(episode, began.time, began.time + PAUSE) if t.torque_on.all()]
+    moved = max((np.abs(t.position - began.position)[ARM].max() for t in after), default=0.0)
+    if moved > (allowed := STOP_SLACK + STOP_TIME * np.abs(began.velocity[ARM]).max()):
         yield f"a joint moved {moved:.3f} rad after the stop, and {allowed:.3f} is allowed"
     if (is_bug or "twice" in episode.step.mishap) and _parked(episode) and after:
         yield "the arm parked, although it was to be left holding"
@@ -108,7 +107,7 @@ def _holds(episode: Episode) -> Iterator[str]:
     never_worked = isinstance(cause, ProfileError) or episode.step.work == "rest"
     whole = never_worked and not any(parking for _, parking in episode.samples)
     was_held = episode.samples[0].truth.torque_on.all() or is_folded(episode.closed.position)
-    start = 0.0 if whole and was_held else episode.closed.time + STOP_TIME
+    start = 0.0 if whole and was_held else episode.closed.time + BRAKING_TIME
     if (travel := _travel(_between(episode, start))) > HOLD_TRAVEL:
         yield f"a hold moved the tool by {1000 * travel:.0f} mm"
 
