@@ -31,7 +31,7 @@ define environment
 	$(ALONE) $(1)/bin/python -m pip install --quiet --constraint $(3) $(4)
 endef
 
-.PHONY: setup demo lint released test test-contact test-jazzy test-lerobot build-ros test-ros
+.PHONY: setup demo docs lint released test test-contact test-jazzy test-lerobot build-ros test-ros
 
 setup: .venv/.compiled
 
@@ -62,6 +62,9 @@ setup: .venv/.compiled
 
 demo: setup
 	$(ALONE) .venv/bin/so101 demo
+
+docs: setup
+	$(ALONE) .venv/bin/python docs/tools/reference.py
 
 lint: setup
 	.venv/bin/ruff check .
@@ -95,7 +98,7 @@ test-lerobot: $(LEROBOT_VERSIONS:%=.venv-lerobot-%/.ready)
 # These two use the sourced ROS's Python, which needs the packages that docker/install.sh installs.
 build-ros:
 	@$(HAS_ROS2_CONTROL) || \
-		{ echo "ros2_control is absent: source ROS 2 Jazzy first (see docs/ros.md)"; exit 1; }
+		{ echo "ros2_control is absent: source ROS 2 Jazzy first (see docs/guide/8-ros.md)"; exit 1; }
 	colcon --log-base $(ROS_WORKSPACE)/log build --base-paths src --symlink-install \
 		--build-base $(ROS_WORKSPACE)/build --install-base $(ROS_WORKSPACE)/install \
 		--cmake-args --no-warn-unused-cli -DCMAKE_BUILD_TYPE=Release

@@ -281,8 +281,8 @@ def test_release_can_park_first(on):
     assert is_folded(robot.true_position()) and not robot.truth().torque_on.any()
 
 
-def test_the_example_in_the_hardware_page_runs(monkeypatch):
-    page = (Path(__file__).parents[3] / "docs" / "hardware.md").read_text(encoding="utf-8")
+def test_the_example_in_the_driver_page_runs(monkeypatch):
+    page = (Path(__file__).parents[3] / "docs/reference/driver.md").read_text(encoding="utf-8")
     robot = VirtualArm()
     monkeypatch.setattr(
         "so101_hardware.feetech.serial_port.SerialPort", lambda _: LockStepPort(robot)

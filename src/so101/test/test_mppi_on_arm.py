@@ -182,7 +182,7 @@ def test_mppi_runs_through_a_real_time_port(profile):
 
 
 def test_the_documented_law_needs_one_file_and_one_line(profile, tmp_path, monkeypatch):
-    page = (Path(__file__).parents[3] / "docs/controllers.md").read_text()
+    page = (Path(__file__).parents[3] / "docs/reference/laws.md").read_text(encoding="utf-8")
     source, line = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
     (tmp_path / "sliding.py").write_text(source)
     monkeypatch.setattr(laws, "__path__", [*laws.__path__, str(tmp_path)])

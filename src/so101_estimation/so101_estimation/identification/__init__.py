@@ -1,1 +1,1 @@
-"""Measuring an arm: excitation, fit, replay and the error budget. See docs/identification.md."""
+"""Measuring an arm: excitation, fit, replay, error budget. See docs/design/identification.md."""

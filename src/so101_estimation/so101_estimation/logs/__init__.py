@@ -1,4 +1,4 @@
-"""Recordings and target files: CSV, LeRobot datasets and rosbags. See docs/files.md."""
+"""Recordings and target files: CSV, LeRobot datasets and rosbags. See docs/reference/files.md."""
 
 from so101_description.files import check_writable
 from so101_estimation.logs.csv_log import write_log, write_path

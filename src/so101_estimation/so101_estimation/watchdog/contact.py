@@ -10,7 +10,7 @@ from so101_estimation.estimator.estimate import Estimate
 from so101_estimation.estimator.noise import NEAR_STOP
 
 # [rad] of gap, torque / stiffness, by the profile's source. Each lies between the most that one
-# real arm showed in free motion and the least that it showed in contact: see docs/watchdog.md.
+# real arm showed in free motion and the least that it showed in contact: see docs/results.md.
 CONTACT_GAP = {"fitted": 0.04, "stock": 0.055}
 SPEED_ALLOWANCE = 0.02  # [rad per rad/s] a quarter of the lag: the model errs more at speed
 FOLDED_FACTOR = 2.0  # a folded arm rests on itself
