@@ -3,6 +3,7 @@
 A page keeps what stands above MARK, and everything below it is replaced.
 """
 
+import ast
 import inspect
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -18,11 +19,13 @@ from so101.api.robot import Planning
 from so101.cli.app import COMMANDS, build_app
 from so101_controllers.laws import LAWS, law_class
 
-FOLDER = Path(__file__).resolve().parents[1] / "reference"
+ROOT = Path(__file__).resolve().parents[2]
+FOLDER = ROOT / "docs/reference"
 MARK = "<!-- `make docs` writes the rest of this page from the code. -->"
 SHARED = ("--port", "--calibration", "--profile", "--scene", "--yes", "--json")
 # Classes that a script builds itself, and the methods that it then calls. Others are only returned.
 BUILT = {
+    "Board": ("find",),
     "Cube": (),
     "IkSolver": ("solve",),
     "PtyServer": (),
@@ -197,7 +200,24 @@ def laws() -> Iterator[str]:
         yield table(("Gain", "Default", "Range", "Meaning"), rows) if rows else "It has no gains."
 
 
-PAGES = {"commands.md": commands, "python.md": python, "laws.md": laws}
+def launch_arguments() -> Iterator[str]:
+    """Read from the source's text, since importing it would need ROS."""
+    source = ROOT / "src/so101_bringup/so101_bringup/ros/arguments.py"
+    rows = []
+    for node in ast.walk(ast.parse(source.read_text(encoding="utf-8"))):
+        match node:
+            case ast.AnnAssign(ast.Name(name), _, ast.Call(ast.Name("_argument"), arguments)):
+                default, meaning, *choices = (
+                    one.value for one in arguments if isinstance(one, ast.Constant)
+                )
+                shown = str(default).lower() if isinstance(default, bool) else str(default)
+                meaning += f" One of `{'`, `'.join(choices)}`." if choices else ""
+                rows.append((f"`{name}`", shown, meaning))
+    yield "## Launch arguments"
+    yield table(("Argument", "Default", "Meaning"), rows)
+
+
+PAGES = {"commands.md": commands, "python.md": python, "laws.md": laws, "ros.md": launch_arguments}
 
 
 def current(page: str) -> str:
