@@ -35,8 +35,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 REFERENCE = runpy.run_path(str(ROOT / "docs/tools/reference.py"))
 PORT, LEADER_PORT = "/dev/ttyACM0", "/dev/ttyACM1"
 NUMBER = r"-?\d+(?:\.\d+)?"
-# These go on until a key is pressed.
-ENDLESS = {"monitor": 0.1, "guide": 1.0, "teleop": 1.0}
+# Seconds for the commands that go on until a key is pressed, and for the longest.
+DURATIONS = {"monitor": 0.1, "guide": 1.0, "teleop": 1.0, "identify": 30.0}
 # These need a person to move the cable or the joints, whom they script when they have no port.
 BY_HAND = ("setup-motors", "calibrate")
 
@@ -91,8 +91,8 @@ def owner(so101, tmp_path, monkeypatch):
             words = [word for word in words if word not in ("--port", PORT)]
         if PORT in words and PORT not in arms:
             arms[PORT] = VirtualArm(stored("my_follower", "follower"))
-        if command in ENDLESS:
-            words = [*words, "--duration", ENDLESS[command]]
+        if command in DURATIONS:
+            words = [*words, "--duration", DURATIONS[command]]
         monkeypatch.setattr(sys, "stdin", io.StringIO("y\n" * 10))
         with ExitStack() as stack:
             if LEADER_PORT in words:
