@@ -345,3 +345,16 @@ def test_enums_generators_and_subclasses_of_ours_arrive_too():
     name, numbers, gains, array = pickle.loads(pickle_plainly(given))
     assert (type(name), name, numbers) == (str, "ready", (0, 1))
     assert gains == so101.ServoSettings(p=20) and array.tolist() == [1.0, 1.0]
+
+
+def test_a_recording_never_replaces_the_path_that_is_tracked(tmp_path):
+    with so101.connect() as arm:
+        take = tmp_path / "take.csv"
+        with arm.recording(take):
+            arm.move({"gripper": 0.2})
+        before = take.read_bytes()
+        with pytest.raises(so101.So101Error, match="also uses"):
+            arm.track(take, record=take)
+        with arm.recording(take), pytest.raises(so101.So101Error, match="also uses"):
+            arm.track(take)
+    assert take.read_bytes() == before

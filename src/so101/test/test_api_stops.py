@@ -23,6 +23,7 @@ import ctypes, multiprocessing, os, signal, sys, threading, time
 import so101
 
 signal.alarm(120)
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts without it
 arm = so101.connect(sys.argv[1])
 arm.move("ready", speed=2)
 
@@ -143,6 +144,28 @@ def test_sigint_to_the_script_alone_stops_the_arm_and_then_parks_it():
         scene.script.wait(60)
         truth = scene.virtual.truth()
         assert is_folded(truth.position) and not truth.torque_on.any()
+
+
+def test_sigint_stops_a_thread_that_streams_and_a_stop_calls_a_park_off():
+    body = """
+        def policy():
+            for now in arm.ticks(30, 4):
+                arm.stream({"shoulder_pan": 0.3 * now})
+        threading.excepthook = lambda _: None
+        threading.Thread(target=policy).start()
+        try:
+            when_under_way(interrupt), time.sleep(5)
+        except KeyboardInterrupt:
+            time.sleep(1.0)
+        threading.Timer(0.4, arm.stop).start()
+        with arm:
+            sys.exit(0)
+    """
+    with running(body) as scene:
+        assert scene.run_on() < 0.1
+        assert scene.script.wait(60) == 1
+        truth = scene.virtual.truth()
+        assert truth.position[1] > -0.6 and truth.torque_on.all()
 
 
 def test_the_loop_runs_on_while_the_script_reads_no_replies():

@@ -111,6 +111,21 @@ def test_release_stops_at_a_post_that_it_was_not_told_of(on):
     assert 1.0 < seen.held_force <= TASK_FORCE
 
 
+def test_an_arm_that_is_held_half_folded_is_laid_down_before_its_release(on):
+    arm = held_at(np.array([0.4, -1.52, 1.37, 0.9, 0.0, 0.0]))
+    seen = Watched(arm)
+    assert on(arm, "release", "--park").code == 0
+    released = next(truth for truth in seen.truths if not truth.torque_on.any())
+    assert released.position[1] < -1.68 and released.position[2] > 1.55
+    assert released.position[0] == pytest.approx(0.4, abs=0.03)
+
+
+def test_a_session_that_never_drove_a_held_arm_says_that_it_holds(capsys):
+    with open_session(LockStepPort(held_at(READY))):
+        pass
+    assert "still holding" in capsys.readouterr().err
+
+
 def test_a_park_that_no_simple_route_serves_is_planned():
     wall = Box("wall", (0.27, 0.0, 0.2), (0.16, 0.02, 0.4))
     arm = VirtualArm(start=named_pose("rest") + np.eye(6)[0], world=World(obstacles=(wall,)))
@@ -185,6 +200,16 @@ def test_a_named_pose_keeps_a_grip_also_in_the_next_command(on, force):
     assert squeeze[-1] < squeeze[0] + 0.2  # [N m] friction keeps a part of the nudge that found it
 
 
+def test_a_named_pose_keeps_a_light_grip_that_a_goal_alone_makes():
+    arm = held_at(READY - 0.2 * np.eye(6)[GRIPPER])
+    arm.block(GRIPPER, lower=0.05)
+    with open_session(LockStepPort(arm), controller="direct") as session:
+        move(session, np.append(READY[:GRIPPER], 0.015))
+        move(session, "ready")
+        session.stay = True
+    assert arm.true_position()[GRIPPER] < 0.055
+
+
 def test_a_named_pose_moves_an_empty_jaw_that_an_earlier_command_closed(on):
     arm = held_at(READY + 0.6 * np.eye(6)[GRIPPER])
     assert on(arm, "move", "gripper=0.6").code == on(arm, "move", "ready").code == 0
@@ -253,6 +278,7 @@ def test_a_stop_in_mid_move_holds_whatever_the_profile(wrong):
     ("wrong", "reason"),
     [
         (stiffness_of(1.36), "stiffness of 1.36"),
+        (replace(stiffness_of(1.36), source="stock"), "stiffness of 1.36"),
         (stiffness_of(4.5), "contradicts its profile"),
         (replace(TRUE, payload=1.0), "payload of 1 kg"),
     ],

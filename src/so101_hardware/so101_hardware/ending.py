@@ -1,5 +1,6 @@
 """The arm's side of ending work, for a session and the hardware node alike."""
 
+import shlex
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -12,7 +13,6 @@ from so101_hardware.setup.survey import joint_names
 
 PAUSE_BEFORE_PARKING = 1.0  # [s] after Ctrl-C, for a second one
 FALLEN = 0.03  # [m] a tool that is this far below where its hold began has not been held
-SUPPORT = "support it, then run `so101 release`"
 
 
 class Condition(NamedTuple):
@@ -27,11 +27,13 @@ def condition_of(arm: Arm) -> Condition:
     """Secure the arm, and then ask each servo."""
     arm.secure()
     torque = arm.torque_states()
+    port = "" if hasattr(arm.port, "arm") else f" --port {shlex.quote(arm.port.name)}"
+    support = f"support it, then run `so101 release{port}`"
     silent, off = ([j for j in range(JOINT_COUNT) if torque[j] is state] for state in (None, False))
     if len(silent) == JOINT_COUNT:
         return Condition(
             "No servo answers. Without power the arm has fallen, and with power it keeps its last "
-            f"goals: {SUPPORT} once the servos answer, or switch the power off"
+            f"goals: {support} once the servos answer, or switch the power off"
         )
     if len(off) == JOINT_COUNT:
         return Condition("Torque is off", limp=True)
@@ -39,11 +41,11 @@ def condition_of(arm: Arm) -> Condition:
     doubts += [f"{joint_names(off)} has no torque"] if off else []
     if (drop := arm.guard.drop) > FALLEN:
         doubts.insert(0, f"The arm has fallen by {np.round(100 * drop):.0f} cm")
-        return Condition(f"{'; '.join(doubts)}. Torque is on where it now lies: {SUPPORT}")
+        return Condition(f"{'; '.join(doubts)}. Torque is on where it now lies: {support}")
     if doubts:
         others = "; the other joints are still holding" if True in torque else ""
-        return Condition(f"Part of the arm is not held: {'; '.join(doubts)}{others}: {SUPPORT}")
-    return Condition(f"The arm is still holding: {SUPPORT}", holding=True)
+        return Condition(f"Part of the arm is not held: {'; '.join(doubts)}{others}: {support}")
+    return Condition(f"The arm is still holding: {support}", holding=True)
 
 
 def wind_down(
@@ -66,7 +68,7 @@ def wind_down(
 
     while arm.holding_torque and arm.state is not GuardState.FAULT:
         if insisted():
-            arm.hold("Ctrl-C was pressed again")
+            arm.hold("a second stop called the park off")
             return
         if is_interrupted() and not arm.guard.object_in_jaw:
             arm.hold(f"stopped by {stopped_by()}")

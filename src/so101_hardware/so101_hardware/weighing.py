@@ -16,7 +16,7 @@ SLACK = 0.01  # [rad] of gap that friction hides
 MOST_OVERSTATED = 2.2  # times the gap at which a joint rose; a law copes with less
 ABSENT_PAYLOAD = 0.25  # [kg] of a profile's payload may have been put down
 
-LEAST_STIFFNESS, DOUBTFUL_STIFFNESS, MOST_STIFFNESS = 3.0, 25.0, 76.0  # [N m/rad] at P = 16
+LEAST_STIFFNESS, DOUBTFUL_STIFFNESS, MOST_STIFFNESS = 3.0, 28.0, 76.0  # [N m/rad] at P = 16
 # What no STS3215 exceeds at P = 16, with torques per unit of stiffness. Like the most stiffness,
 # each is well above what fits of ten real arms gave.
 MOST = {
@@ -50,7 +50,7 @@ def check_plausible(profile: Profile) -> None:
 def doubt_about(profile: Profile) -> str:
     """What to add to a collision. To a profile that is too stiff, the arm's own weight is one."""
     stiffness = float(profile.with_p(STOCK_P).joints.stiffness[ARM].max())
-    if profile.source == "stock" or stiffness <= DOUBTFUL_STIFFNESS:
+    if stiffness <= DOUBTFUL_STIFFNESS:
         return ""
     return f". If nothing is there, a stiffness of {stiffness:.0f} N m/rad is too high: {REMEDY}"
 

@@ -42,8 +42,6 @@ class Control:
     def __init__(self, **options: Any) -> None:
         self.port, self.virtual = options["port"], options["port"] is None
         self._closed, self._endless, self._keys = False, list[Motion[Any]](), count()
-        self._streaming: threading.Thread | None = None  # the thread whose stream has the arm
-        self._cut_off: threading.Thread | None = None  # that thread, until it has heard of a stop
         if is_interactive():  # the cell that connects is run again
             for earlier in SCRIPT.links:
                 if self.port is not None and earlier.port == self.port:
@@ -61,18 +59,20 @@ class Control:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        """As on the command line: a stop parks the arm, but a bug leaves it holding."""
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, _: object
+    ) -> None:
+        """As on the command line: Ctrl-C parks the arm, but a bug or `stop` leaves it holding."""
         if kind is None:
             self.close()
             return
-        blocked = issubclass(kind, StoppedError) and not issubclass(
-            kind, CancelledError | HeldError
-        )
+        blocked = issubclass(kind, StoppedError) and not issubclass(kind, HeldError)
         parks = issubclass(kind, KeyboardInterrupt | SystemExit | So101Error) and not blocked
         self._closed = True
         if left := self._caller.end(Stop.ABORT if parks else Stop.ABANDON):
             print(left, file=sys.stderr)
+            if isinstance(error, SystemExit) and not error.code and left.result.get("unparked"):
+                raise SystemExit(1) from error
 
     def __repr__(self) -> str:
         where = "(virtual)" if self.virtual else f"on {self.port}"
@@ -102,9 +102,6 @@ class Control:
         waits for them, as does the next `stream` of another thread that was streaming. Any later
         motion moves the arm again.
         """
-        streaming, self._streaming = self._streaming, None
-        if streaming not in (None, threading.current_thread()):
-            self._cut_off = streaming
         self._caller.stop()
 
     def reset(self) -> None:
@@ -190,7 +187,7 @@ class Control:
         for file in ("path", "record"):  # the script may have changed its folder since `connect`
             if isinstance(arguments.get(file), str | os.PathLike):
                 arguments[file] = Path(arguments[file]).absolute()
-        self._streaming, wait = None, given.get("wait", True)
+        self._caller.link.streaming, wait = None, given.get("wait", True)
         call = self._caller.start(name, arguments, wait)
         if wait or call.done.is_set():  # a refusal is raised here in either case
             result = self._caller.result(call)
@@ -202,10 +199,12 @@ class Control:
         return motion
 
     def _sample(self, name: str, **arguments: Any) -> None:
-        if self._cut_off is threading.current_thread():
-            self._cut_off = None
-            raise CancelledError("the arm was stopped by another thread")
-        self._streaming = threading.current_thread()
+        link = self._caller.link
+        SCRIPT.look()
+        if link.cut_off is threading.current_thread():
+            link.cut_off = None
+            raise CancelledError("the arm was stopped by another thread, or by Ctrl-C")
+        link.streaming = threading.current_thread()
         self._caller.ask(name, **arguments)
 
     @contextmanager

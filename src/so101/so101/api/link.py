@@ -16,7 +16,7 @@ from so101_description.errors import So101Error
 
 DIED = (
     "the control loop's process died, and the servos keep their last goals: support the arm, "
-    "then run `so101 release`"
+    "then run `so101 release` with its --port"
 )
 
 
@@ -45,6 +45,8 @@ class Link:
         self.untold: Reply | None = None  # the first error that no call has raised
         self.news = threading.Event()  # set with either of those
         self.closed = threading.Event()  # the loop's process has gone
+        self.streaming: threading.Thread | None = None  # the thread whose stream has the arm
+        self.cut_off: threading.Thread | None = None  # that thread, until it has heard of a stop
         self._numbers, self._calls = count(), dict[int, Call]()
         self._line, far_line = Pipe()
         far_stops, self._stops = Pipe(duplex=False)
@@ -74,8 +76,13 @@ class Link:
             call.finish(self._calls.pop(call.number, call).reply or self.ended)
         return call
 
-    def stop(self, kind: Stop, first: int = 0) -> int:
+    def stop(self, kind: Stop, first: int = 0, by_script: bool = False) -> int:
         """Stop the requests from number `first` up to the present one, which is returned."""
+        if first == 0:  # or a thread that streams would at once set the arm going again
+            streaming, self.streaming = self.streaming, None
+            # The main thread hears of Ctrl-C, and of its own error, by itself.
+            knows = [threading.current_thread(), *[threading.main_thread()] * by_script]
+            self.cut_off = self.cut_off if streaming in (None, *knows) else streaming
         last = next(self._numbers)
         with suppress(OSError):  # the loop has ended, or this is a forked child
             os.write(self._stops.fileno(), STOP_MESSAGE.pack(kind, first, last))

@@ -94,8 +94,8 @@ class Robot(Control):
     raises `FaultError` until `reset`. Ctrl-C and any uncaught exception stop the arm.
 
     Leaving a `with` block parks the arm and releases it, also after Ctrl-C, `sys.exit` or a
-    refusal. After any other exception, a fault or the script's death, or with an object in the
-    jaw, the arm is left holding.
+    refusal. After any other exception (a `CancelledError` too), a fault or the script's death, or
+    with an object in the jaw, the arm is left holding.
     """
 
     def engage(self) -> None:

@@ -93,7 +93,7 @@ class Script:
 
     def _stop(self, kind: Stop) -> None:
         for link in self.links:
-            link.stop(kind)
+            link.stop(kind, by_script=True)
 
     def _watch(self) -> None:
         while self._watching:

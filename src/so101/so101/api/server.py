@@ -2,6 +2,7 @@
 
 import time
 from contextlib import AbstractContextManager, ExitStack, suppress
+from pathlib import Path
 from typing import Any
 
 from so101.api.agenda import Agenda, Send
@@ -15,6 +16,7 @@ from so101.tasks.stream import follow_stream
 from so101_controllers.ik.kinematics import Kinematics
 from so101_controllers.targets.streams import Stream, StreamError
 from so101_description.errors import So101Error
+from so101_description.files import FileKind, check_output
 from so101_description.robot import Vector
 from so101_estimation.estimator.estimate import Estimate
 from so101_estimation.identification.zeros import tool_point
@@ -38,10 +40,11 @@ class Server:
         self._agenda = Agenda(send)
         self._kinematics = Kinematics(tool_point(session.arm.profile))
         self._outermost, self._blocks = blocks, dict[int, ExitStack]()  # by the script's key
-        self._logs: set[int] = set()  # the keys of those that record
+        self._logs: dict[int, str] = {}  # the paths of those that record
         self._wanted: Vector | None = None  # None while the guard holds the arm, or it is limp
         self._confirmations: list[int] = []  # of stops, which are answered once the arm is held
         self._leaving: Stop | None = None
+        self._last_cancel = -1
         self._cause = "the script"  # of an abort
         self._ending = self._pressed = self._settled = self._faulted = False
         self._found_holding = session.arm.found_holding  # until this session takes the arm over
@@ -81,6 +84,9 @@ class Server:
         session, agenda = self._session, self._agenda
         with agenda.changed:
             ending, pressed_before = self._ending, self._pressed
+            # A cancel comes twice, by the stop pipe and as a request, and in either order.
+            cancels = kind is Stop.CANCEL and numbers.stop > self._last_cancel
+            self._last_cancel = numbers.stop if cancels else self._last_cancel
             self._pressed |= kind in (Stop.INTERRUPT, Stop.ABORT)
             if not ending:
                 closing = any(job.name == "close" and job.number in numbers for job in agenda.jobs)
@@ -99,9 +105,7 @@ class Server:
         if kind is Stop.INTERRUPT and not pressed_before:
             time.sleep(OWN_SIGNAL)
             session.interrupts.request("Ctrl-C")
-        elif kind is Stop.INTERRUPT or (
-            kind is Stop.CANCEL and session.arm.state is GuardState.PARKING
-        ):
+        elif kind is Stop.INTERRUPT or cancels:
             session.interrupts.insisted = True
 
     def run(self) -> None:
@@ -146,7 +150,12 @@ class Server:
             if job.name in MOTIONS:
                 self._check_fault()
                 self._pressed = False
-                with recording(session, job.arguments.pop("record", None)):
+                record, source = job.arguments.pop("record", None), job.arguments.get("path")
+                for log in (
+                    filter(None, (record, *self._logs.values())) if isinstance(source, Path) else ()
+                ):
+                    check_output(log, FileKind.LOG, [source])
+                with recording(session, record):
                     result = MOTIONS[job.name](session, **job.arguments)
             else:
                 result = getattr(self, f"_{job.name}")(**job.arguments)
@@ -274,7 +283,7 @@ class Server:
 
     def _enter_log(self, key: int, path: str) -> None:
         self._enter(key, recording(self._session, path))
-        self._logs.add(key)
+        self._logs[key] = path
 
     def _enter(self, key: int, context: AbstractContextManager[None]) -> None:
         self._blocks[key] = self._outermost.enter_context(ExitStack())
@@ -282,7 +291,7 @@ class Server:
 
     def _leave(self, key: int) -> None:
         law = self._session.controller.law
-        self._logs.discard(key)
+        self._logs.pop(key, None)
         self._blocks.pop(key, ExitStack()).close()
         was_soft = law is not self._session.controller.law and (law.yields or law.force_budget)
         if was_soft and self._wanted is not None:

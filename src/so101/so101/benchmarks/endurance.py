@@ -23,6 +23,7 @@ from so101_hardware.guard import GuardState
 from so101_hardware.virtual import Faults, LockStepPort, Push, VirtualArm, random_arm
 
 PERIOD, EPISODE = 0.02, 3.0  # [s] a cycle; from one mishap to the next
+LONGEST_LEAD = 0.125  # [s] lag and dead time; a goal is also half a period old on average
 MISHAP_TIME = 0.8  # [s]
 WIRE = Faults(lost=0.01, corrupt=0.01, late=0.002, lost_requests=0.002)
 SPREAD = np.array([1.9, 1.2, 1.4, 1.4, 3.2, 0.8])  # [rad] of goals about `ready`, past the limits
@@ -126,7 +127,7 @@ def endure(duration: float, seed: int = 0) -> Endurance:
 
 def _check_goal(arm: Arm, gap: Vector, velocity: Vector, result: Endurance) -> None:
     """No gap may ask for more than 75 % duty beyond what the speed takes."""
-    spare = np.abs(gap) - 0.13 * np.maximum(np.sign(gap) * velocity, 0.0)
+    spare = np.abs(gap) - (LONGEST_LEAD + PERIOD / 2) * np.maximum(np.sign(gap) * velocity, 0.0)
     if arm.state is not GuardState.OFF and spare.max() > 0.75 * 250 * TICK + TICK:
         result.broken = [*result.broken[:99], f"torque at {arm.port.now():.2f} s"]
 

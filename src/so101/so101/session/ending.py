@@ -14,7 +14,7 @@ arm holds and does not park.
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from so101.session.errors import CancelledError, FaultError, HeldError, StoppedError
+from so101.session.errors import FaultError, HeldError, StoppedError
 from so101.session.loop import Session
 from so101.session.output import say
 from so101.session.saving import SavingError
@@ -49,6 +49,8 @@ def _end(session: Session, error: BaseException | None) -> None:
     """Leave the arm safe. Returns only if `error`, or else nothing, is the whole story."""
     arm, interrupts = session.arm, session.interrupts
     if not (arm.holding_torque or arm.state is GuardState.FAULT or interrupts.first):
+        if arm.found_holding and error is None and not (found := condition_of(arm)).limp:
+            _tell(f"{found.text}.")  # as an earlier program left it
         return
     faulted = arm.reason if arm.state is GuardState.FAULT else ""  # before any error at hand
     arm.hold("the work has ended")
@@ -76,7 +78,7 @@ def _end(session: Session, error: BaseException | None) -> None:
     elif trouble or not (condition.limp if parks else condition.holding):
         cause = "the arm was not parked" if parks else "the work is done, but the arm is not well"
     else:
-        return None if parks else _tell(f"{left}.")
+        return None if parks else _tell(f"{left}. With `--park`, it folds first.")
 
     if faulted and error is not None and faulted not in cause:
         cause = f"{faulted}. Then: {cause}"
@@ -85,7 +87,8 @@ def _end(session: Session, error: BaseException | None) -> None:
         cause = f"{cause}. {link}: {trouble}"
     kind = type(error) if isinstance(error, StoppedError) else StoppedError
     kind = type(session.stopped()) if fault and not issubclass(kind, FaultError) else kind
-    result = getattr(error, "result", None) or session.result
+    result = {**(getattr(error, "result", None) or session.result)}
+    result |= {"unparked": True} if parks and not condition.limp else {}
     raise kind(f"{cause}. {left}", result) from (error if isinstance(error, Exception) else None)
 
 
@@ -93,7 +96,7 @@ def _may_park(session: Session, error: BaseException | None) -> bool:
     if isinstance(error, ProfileError):  # the watchdog would be judging by that profile
         return session.arm.holding_torque and is_folded(session.arm.read().position)
     if isinstance(error, StoppedError):
-        return isinstance(error, HeldError | CancelledError)
+        return isinstance(error, HeldError)
     if error is None or isinstance(error, SavingError):
         return not session.stay
     return isinstance(error, KeyboardInterrupt | So101Error | OSError)

@@ -9,7 +9,7 @@ from so101_hardware.arm import Arm
 from so101_hardware.guard.jaw import THINNEST
 
 PRESSED = 0.012  # [rad] of gap: a jaw that is found pressed this hard may be holding something
-BLOCKED = 0.045  # [rad] a jaw this far short of its target has more than friction in its way
+BLOCKED = 0.03  # [rad] a jaw this far short of its target has more than usual friction in its way
 NOISE = 0.005  # [rad] three ticks
 NUDGE, NUDGE_TIME = 0.025, 0.2  # [rad] of gap, about 3 N; [s] in which an empty jaw closes by it
 

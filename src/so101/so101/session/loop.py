@@ -121,8 +121,7 @@ class Session:
         if self.arm.holding_torque:
             return
         self._check_stop()
-        relies = self.checks_profile and self.arm.profile.source != "stock"
-        if relies:
+        if self.checks_profile:
             check_plausible(self.arm.profile)
         if self._confirm is not None:
             planned_from = self.position
@@ -134,7 +133,7 @@ class Session:
             self.arm.enable()
             self._commanded = None
             self.jaw.take_over(self.arm.read())
-            if relies:
+            if self.checks_profile:
                 self.pacer.resume()
                 weigh(self.arm, self._next_cycle)
         self.controller.estimator.restart()

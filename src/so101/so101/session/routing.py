@@ -9,27 +9,28 @@ from so101_description.robot import Vector
 from so101_estimation.watchdog import Watchdog, WatchdogError
 from so101_hardware.arm import Arm
 from so101_hardware.guard import GuardState
-from so101_hardware.guard.routes import OBSTACLE_MARGIN, Routes, poses_along
+from so101_hardware.guard.routes import OBSTACLE_MARGIN, TIGHT_MARGIN, poses_along
 
+PLANNING_TIME = 2.0  # [s]
 LONGEST_LEVERS = 1.0  # [m] the tool's distances from all the joints' axes add up to less
 
 
 def clear_routes(arm: Arm, start: Vector, home: Vector) -> Iterator[list[Vector]]:
-    """The guard's simple routes, and then one that the planner finds round the obstacles.
+    """The guard's simple routes; one that the planner finds; and last those with little room.
 
     Raises:
         So101Error: when there are no more, with what blocks the straight way.
     """
-    routes: Routes = arm.guard.routes
+    routes, failure = arm.guard.routes, ""
     yield from routes.clear(start, home)
     try:
         planner = Planner(routes.scene, MotionLimits(joints=arm.limits), 1.5 * OBSTACLE_MARGIN)
-        route, failure = planner.route(start, home), ""
+        planned = [planner.route(start, home, PLANNING_TIME)]
     except So101Error as error:
-        route, failure = [start, home], f" ({error})"
-    if obstruction := routes.obstruction(route):
-        raise So101Error(f"{obstruction}{failure}")
-    yield route
+        planned, failure = [], f" ({error})"
+    yield from (route for route in planned if not routes.obstruction(route))
+    yield from routes.clear(start, home, TIGHT_MARGIN)
+    raise So101Error(f"{routes.obstruction([start, home])}{failure}")
 
 
 def start_parking(arm: Arm, watchdog: Watchdog | None) -> None:

@@ -75,7 +75,7 @@ class DrivingNode(So101Node):
         return self.link.arm_time(self.now())
 
     def _connect(self, settings: Settings) -> None:
-        profile, limits, period, _ = settings
+        profile, limits, period = settings.profile, settings.limits, settings.period
         gains = self._gains_of(self._law)
         self.controller = Controller(self._law, profile, limits, period, gains, self.scene)
         self._announce()

@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from so101_hardware.guard.holding import STILL_SAMPLES, Hold
 from so101_hardware.guard.jaw import Jaw
 from so101_hardware.guard.limits import GuardError, GuardLimits, require_positive
 from so101_hardware.guard.parking import SPEED, Parking
-from so101_hardware.guard.routes import Routes
+from so101_hardware.guard.routes import TIGHT_MARGIN, Routes
 from so101_hardware.guard.states import TRANSITIONS, Event, GuardState, Phase
 
 SLOW_PERIOD = 0.035  # [s] between looks at what changes slowly: heat, alarms, pose, the jaw
@@ -127,7 +128,7 @@ class Guard:
         """Power up. `reading.goal` is the position, or the goal that already holds the arm."""
         self.check_start(reading, held)
         self._health.restart(reading)
-        self.home = self.routes.home(reading.position)
+        self.home = self.routes.home(reading.position, held)
         self._on(Event.START)
         self._reading, self._goal_at = reading, reading.time
         self._recent.clear()
@@ -257,8 +258,10 @@ class Guard:
         if refusal := self.why_not_park():
             self.hold(refusal)
             return
-        straight = [self._reading.position, self.home.pose]
-        route = route or next(self.routes.clear(*straight), straight)
+        here, home, clear = self._reading.position, self.home.pose, self.routes.clear
+        route = route or next(
+            chain(clear(here, home), clear(here, home, TIGHT_MARGIN)), [here, home]
+        )
         if obstruction := self.routes.obstruction(route):
             self.hold(f"there is no clear way back to the folded pose: {obstruction}")
             return

@@ -56,6 +56,8 @@ class Parking:
         self._legs = [(a, b - a) for a, b in pairwise(route)]
         self._home, self._carrying, self._top_speed = home, carrying, min(speed, SPEED)
         self._breakaway = BREAKAWAY * STOCK_P / carrying.profile.settings.p
+        if carrying.profile.settings.i:  # a servo's integrator winds up with speed, and overshoots
+            self._top_speed = min(speed, 0.5 * SPEED)
         self._target, self._jaw_goal = route[0], jaw_goal
         self._along = self._speed = self._settled_for = 0.0
         self._stuck_for = np.zeros(JOINT_COUNT)[ARM]

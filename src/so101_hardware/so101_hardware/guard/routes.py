@@ -17,10 +17,11 @@ from so101_description.robot import (
     is_folded,
     named_pose,
 )
-from so101_hardware.guard.parking import Home
+from so101_hardware.guard.parking import FOLDING, Home
 
 TABLE_MARGINS = (0.02, 0.0)  # [m] first with room for wrong zeros, then without
 OBSTACLE_MARGIN = 0.01  # [m] more than the tool strays while it parks, in simulation
+TIGHT_MARGIN = 0.002  # [m] where no route has that much, as for an arm that is folded beside one
 CHECK_STEP = 0.03  # [rad] between the poses that are checked
 ARRIVED = 0.06  # [rad] about a centimetre at the tool, so less than a finger
 # [rad] `rest` is the model's fold. Recorded arms come to lie up to this far from it.
@@ -40,12 +41,17 @@ class Routes:
         others = [pair for pair in Clearance(scene).pairs if pair[1] not in names]
         self._obstacles = Clearance(scene, others) if names else None
 
-    def home(self, found: Vector) -> Home:
-        """The pose in which the arm was `found`, if that is folded, or else `rest`."""
-        tolerance = np.full(JOINT_COUNT, ARRIVED)
-        if is_folded(found):
+    def home(self, found: Vector, held: bool = False) -> Home:
+        """The pose in which the arm was `found` lying folded, or else `rest`.
+
+        An arm that torque `held` may only look folded, so it closes at least as far as `rest`.
+        """
+        tolerance, pose = np.full(JOINT_COUNT, ARRIVED), named_pose("rest")
+        if is_folded(found) and not held:
             return Home(found.clip(*self._limits), tolerance)
-        pose = named_pose("rest").clip(*self._limits)
+        if is_folded(found):
+            pose = np.where(FOLDING * (pose - found) > 0.0, pose, found)
+        pose = pose.clip(*self._limits)
         while pose[WRIST] > 0.0 and any(hit.second == TABLE for hit in self._bare.contacts(pose)):
             pose[WRIST] -= CHECK_STEP
         if self.obstacle_at(pose, OBSTACLE_MARGIN):
@@ -56,16 +62,21 @@ class Routes:
     def obstacle_at(self, pose: Vector, margin: float = 0.0) -> Contact | None:
         return self._obstacles.collision(pose, margin) if self._obstacles else None
 
-    def clear(self, start: Vector, home: Vector) -> Iterator[list[Vector]]:
-        """The simple routes that touch nothing, the best first."""
-        for margin in TABLE_MARGINS:
-            yield from (way for way in _simple(start, home) if not self.obstruction(way, margin))
+    def clear(
+        self, start: Vector, home: Vector, margin: float = OBSTACLE_MARGIN
+    ) -> Iterator[list[Vector]]:
+        """The simple routes that keep `margin` [m] from the obstacles, the best first."""
+        for table_margin in TABLE_MARGINS:
+            ways = _simple(start, home)
+            yield from (way for way in ways if not self.obstruction(way, table_margin, margin))
 
-    def obstruction(self, route: list[Vector], table_margin: float = 0.0) -> Contact | None:
+    def obstruction(
+        self, route: list[Vector], table_margin: float = 0.0, margin: float = TIGHT_MARGIN
+    ) -> Contact | None:
         """What the route would touch. It may leave a contact, and end lying on itself."""
         path = poses_along(route)
         obstacles = self._obstacles
-        if obstacles and (hit := obstacles.first_collision(path, OBSTACLE_MARGIN, True)):
+        if obstacles and (hit := obstacles.first_collision(path, margin, True)):
             return hit[1]
         # Between folded poses the links lie on each other, however far the model overlaps.
         folded = len(route) == 2 and is_folded(route[0])
@@ -82,7 +93,7 @@ def poses_along(route: list[Vector]) -> Matrix:
 
 
 def _simple(start: Vector, home: Vector) -> Iterator[list[Vector]]:
-    """Straight there; then ways that first lift the tool, or unfold the arm, where it is."""
+    """Straight there; then ways that first lift the tool, unfold or fold where the arm faces."""
 
     def changed(pose: Vector, joints: list[int], source: Vector) -> Vector:
         pose = pose.copy()
@@ -96,3 +107,4 @@ def _simple(start: Vector, home: Vector) -> Iterator[list[Vector]]:
         yield [start, first, home]
         yield [start, first, changed(first, pitch, ready), changed(home, pitch, ready), home]
     yield [start, changed(start, pitch, level), changed(home, pitch, level), home]
+    yield [start, changed(home, [PAN], start), home]

@@ -72,6 +72,10 @@ class Services:
         """Take no more commands."""
         self._refusal = "the node is stopping"
 
+    def _is_held_by_another(self) -> bool:
+        arm = self._arm
+        return arm.found_holding and not arm.holding_torque and True in arm.torque_states()
+
     def _power_up(self) -> None:
         arm = self._arm
         if not arm.holding_torque:
@@ -110,6 +114,7 @@ class Services:
     def _emergency_stop(self) -> str:
         self._arm.emergency_stop()
         held = "holds, and gives way to force," if self._arm.holding_torque else "stays off"
+        held = "keeps an earlier program's hold" if self._is_held_by_another() else held
         return f"the arm {held} until `reset`"
 
     def _reset(self) -> str:
@@ -124,6 +129,10 @@ class Services:
         if arm.state is GuardState.FAULT:
             raise So101Error(f"a fault is latched ({arm.reason}); call `reset` first")
         self._wanted = False
+        if self._is_held_by_another():
+            if self._refusal:
+                raise So101Error(self._refusal)
+            self._slowly(self._power_up)
         arm.park()
         if arm.state is GuardState.HOLDING:
             raise So101Error(f"{arm.reason}; it holds until `enable` or `release`")
