@@ -16,6 +16,8 @@ ALONE = env -u PYTHONPATH
 PYTEST = -m pytest -q -n $(WORKERS) --dist worksteal
 GUARD = src/so101_hardware/so101_hardware/guard
 GUARD_TESTS = $(wildcard src/so101_hardware/test/test_guard*.py)
+# A script, its loop and the arm each need a core in real time, so these run by themselves.
+STOP_TESTS = src/so101/test/test_api_stops.py
 RELEASED = ../shared/released/interface.py
 HAS_ROS2_CONTROL = ros2 pkg prefix controller_manager >/dev/null 2>&1
 
@@ -79,7 +81,8 @@ released: setup
 
 test: lint released
 	$(ALONE) .venv/bin/python $(PYTEST) $(GUARD_TESTS) --cov=$(GUARD) --cov-branch --cov-fail-under=100
-	$(ALONE) .venv/bin/python $(PYTEST) $(GUARD_TESTS:%=--ignore=%)
+	$(ALONE) .venv/bin/python $(PYTEST) $(GUARD_TESTS:%=--ignore=%) --ignore=$(STOP_TESTS)
+	$(ALONE) .venv/bin/python -m pytest -q $(STOP_TESTS)
 	@if $(HAS_ROS2_CONTROL); then $(MAKE) --no-print-directory test-ros; else \
 		echo "The launch tests did NOT run: they need a sourced ROS 2 Jazzy with ros2_control."; fi
 
@@ -88,7 +91,8 @@ test-contact: setup
 
 # The same tests on Jazzy's Python and NumPy, plus those of the nodes on real rclpy (x86-64 Linux).
 test-jazzy: setup .venv-jazzy/.ready
-	$(ALONE) .venv-jazzy/bin/python $(PYTEST)
+	$(ALONE) .venv-jazzy/bin/python $(PYTEST) --ignore=$(STOP_TESTS)
+	$(ALONE) .venv-jazzy/bin/python -m pytest -q $(STOP_TESTS)
 
 # The real LeRobot against `so101 sim`, in real time. Its commands start slowly without bytecode.
 test-lerobot: $(LEROBOT_VERSIONS:%=.venv-lerobot-%/.ready)

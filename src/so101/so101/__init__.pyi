@@ -48,6 +48,7 @@ from so101_estimation.identification.budget import error_budget as error_budget
 from so101_estimation.identification.fit import fit_profile as fit_profile
 from so101_estimation.identification.learning import learn_residual as learn_residual
 from so101_estimation.identification.replay import predict as predict
+from so101_estimation.identification.zeros import Touches as Touches
 from so101_estimation.identification.zeros import fit_zeros as fit_zeros
 from so101_estimation.logs import Log as Log
 from so101_estimation.logs import LogError as LogError

@@ -61,7 +61,7 @@ class RobotSpec:
         return self.links[-1]
 
     def pose(self, name: str) -> Vector:
-        """The joint angles [rad] of one of `poses`."""
+        """The joint angles [rad] of a pose with a name, such as "rest" or "ready"."""
         if name not in self.poses:
             known = ", ".join(self.poses)
             raise UnknownPoseError(f"no pose is named {name!r}; choose from {known}")

@@ -4,6 +4,7 @@ import json
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 from rich.console import Console
@@ -52,9 +53,14 @@ def agrees(question: str) -> bool:
 
 
 @contextmanager
-def progress(label: str) -> Iterator[Callable[[float], None]]:
-    """Show long work. Yields a cheap function to call with the fraction done."""
-    say(f"{label} ...")
+def progress(label: str, at_once: bool = True) -> Iterator[Callable[[float], None]]:
+    """Show long work. Yields a cheap function to call with the fraction done.
+
+    Work that may yet be refused is not announced `at_once`, but with its first step.
+    """
+    announce = cache(lambda: say(f"{label} ..."))
+    if at_once:
+        announce()
     if console.is_terminal:
         from rich.progress import Progress  # slow to import
 
@@ -62,6 +68,7 @@ def progress(label: str) -> Iterator[Callable[[float], None]]:
         task = bar.add_task("", total=1.0)
 
         def draw(fraction: float) -> None:
+            announce()
             bar.start()  # only now: it would wipe out a question asked before the work begins
             bar.update(task, completed=fraction)
 
@@ -74,6 +81,7 @@ def progress(label: str) -> Iterator[Callable[[float], None]]:
 
     def print_quarters(fraction: float) -> None:
         nonlocal shown
+        announce()
         if shown < int(4 * fraction) < 4:
             shown = int(4 * fraction)
             say(f"{label}: {25 * shown}%")

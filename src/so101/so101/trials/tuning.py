@@ -66,7 +66,10 @@ def tune(
     spread: float = 1.0,
     progress: Callable[[float], None] = lambda _: None,
 ) -> Tuned:
-    """Each candidate is drawn near the best so far, and dropped at the first arm that beats it."""
+    """Search for the gains of `law` that do best on the worst of several arms around `profile`.
+
+    Each candidate is drawn near the best so far, and dropped at the first arm that beats it.
+    """
     best, names = _tunable(law), law_class(law).tunable
     rng = np.random.default_rng(list(seeds))
     costs = {seed: cost(law, _values(best, names), profile, seed, spread) for seed in seeds}

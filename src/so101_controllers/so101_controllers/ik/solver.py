@@ -75,6 +75,8 @@ class IkResult(NamedTuple):
         if self.angle_residual > ANGLE_TOLERANCE:
             miss += f" and {math.degrees(self.angle_residual):.1f}°"
             remedy = "leave the direction free, or point the fingers within the arm's own plane"
+            if self.status is IkStatus.LIMITED_BY_JOINTS:
+                remedy += " (straight down, they reach only points near the table)"
         return {
             IkStatus.SOLVED: "solved",
             IkStatus.UNREACHABLE: f"the target is unreachable: {miss}; {remedy}",

@@ -32,7 +32,10 @@ class Sighting(NamedTuple):
 
 @dataclass(frozen=True)
 class Board:
-    """Its frame is at the top left corner of the print: x right, y down, z into the paper."""
+    """The printed pattern that a camera is calibrated with.
+
+    Its frame is at the top left corner of the print: x right, y down, z into the paper.
+    """
 
     columns: int = 7
     rows: int = 5

@@ -43,7 +43,10 @@ class Learned:
 def learn_residual(
     logs: Sequence[Log], profile: Profile, progress: Callable[[float], None] = lambda _: None
 ) -> Learned:
-    """Gauss-Newton on the replay's error, robust to contact. Any earlier residual is replaced."""
+    """Learn from `logs` the small torque that the profile's equation misses.
+
+    It is Gauss-Newton on the replay's error, robust to contact. Any earlier residual is replaced.
+    """
     if sum(log.duration for log in logs) < SHORTEST:
         raise So101Error(f"the logs are too short to learn from; record {SHORTEST:g} s or more")
     bound = np.minimum(BOUND_GAP * profile.joints.stiffness, LARGEST_BOUND)

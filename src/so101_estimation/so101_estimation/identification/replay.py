@@ -44,7 +44,7 @@ def predict(
     acceleration: int | None = None,
     progress: Callable[[float], None] | None = None,
 ) -> Prediction:
-    """Replay a log under its own settings (see `profile_for_log`), and score the result."""
+    """Predict a log's readings from its goals, under its own settings, and score that."""
     profile = profile_for_log(profile, log, acceleration)
     predicted, measured = replay(log, profile, progress), log.column("position")
     error = predicted.column("position") - measured

@@ -178,6 +178,8 @@ def locate(
         say(f"warning: {warning}")
     result = {"point": point, "frame": mounted.BASE_FRAME, "warnings": warnings}
     emit(result, "{:z.4f} {:z.4f} {:z.4f}".format(*point), as_json)
+    if profile.virtual:
+        say("The profile, and so this point, is the virtual arm's.")
 
 
 @command.command()

@@ -35,7 +35,7 @@ def command(
     record, session = record or _unused_log_name(out), None
     try:
         with (
-            progress(f"Exciting the arm for up to {duration:.0f} s") as advance,
+            progress(f"Exciting the arm for up to {duration:.0f} s", at_once=False) as advance,
             arm.open(Control("direct"), settings=ServoSettings()) as session,
             arm.recording(session, record, out, seconds=duration),
         ):

@@ -83,11 +83,11 @@ def _row(entry: tuple[str, dict[str, Any]]) -> list[str]:
     name, joint = entry
     return [
         name,
-        f"{math.degrees(joint['position']):.1f}",
+        f"{math.degrees(joint['position']):z.1f}",
         f"{math.degrees(joint['lower']):.0f}..{math.degrees(joint['upper']):.0f}",
         f"{joint['tick']}",
-        f"{math.degrees(joint['velocity']):.0f}",
-        f"{100 * joint['load']:.0f}",
+        f"{math.degrees(joint['velocity']):z.0f}",
+        f"{100 * joint['load']:z.0f}",
         f"{joint['voltage']:.1f}",
         f"{joint['temperature_c']:.0f}",
         (joint["alarms"] or "-") if joint["answers"] else "no reply",

@@ -70,7 +70,7 @@ def command(
             leave_contact=leave_contact,
         )
 
-    text = "{status}: ({position[0]:.4f}, {position[1]:.4f}, {position[2]:.4f}) m"
+    text = "{status}: ({position[0]:z.4f}, {position[1]:z.4f}, {position[2]:z.4f}) m"
     text += " in {duration_s:.1f} s"
     with arm.open(control) as session, arm.recording(session, record):
         if dry_run:
@@ -79,7 +79,7 @@ def command(
             joints, position = plan.end, pose[:3, 3]
             result: dict[str, Any] = {"status": "planned"}
         else:
-            with progress("Moving") as advance:
+            with progress("Moving", at_once=False) as advance:
                 arrival = follow_plan(session, plan_from, record=True, on_progress=advance)
             plan, joints, position = arrival.plan, arrival.joints, arrival.position
             result = {"status": "arrived", "error_mm": 1000 * arrival.error}
