@@ -7,6 +7,7 @@ import numpy as np
 from so101_description.model.dynamics import ArmModel
 from so101_description.robot import ARM, GRIPPER, JOINT_COUNT, JOINT_NAMES, TICK
 from so101_description.servo.profile import STOCK_P, TORQUE_PARAMETERS, Profile, ProfileError
+from so101_description.servo.reading import Reading
 from so101_hardware.arm import Arm
 
 REMEDY = "check the profile, or measure a new one with `so101 identify`"
@@ -55,17 +56,16 @@ def doubt_about(profile: Profile) -> str:
     return f". If nothing is there, a stiffness of {stiffness:.0f} N m/rad is too high: {REMEDY}"
 
 
-def weigh(arm: Arm, wait: Callable[[], object]) -> None:
+def weigh(arm: Arm, reading: Reading, wait: Callable[[], object]) -> None:
     """Raise the goals slowly to the gaps that the profile says will just carry the arm.
 
-    A true profile moves nothing, and one that asks no more than the stock one is not tried. `wait`
-    paces the cycles.
+    A true profile moves nothing, and one that asks no more than the stock one is not tried.
+    `reading` is the first after torque-on, and `wait` paces the cycles.
 
     Raises:
         ProfileError: a joint rose far sooner than the profile allows. The arm holds.
     """
     profile, joints, model = arm.profile, arm.profile.joints, ArmModel()
-    reading = arm.read()
     start, goal = reading.position, reading.goal.copy()
     links, per_kg = model.gravity(start), model.payload_torque(start)
     claimed = (links + profile.payload * per_kg) / joints.stiffness

@@ -132,10 +132,10 @@ class Session:
         with self._driving():
             self.arm.enable()
             self._commanded = None
-            self.jaw.take_over(self.arm.read())
+            self.jaw.take_over(reading := self.arm.read())
             if self.checks_profile:
                 self.pacer.resume()
-                weigh(self.arm, self._next_cycle)
+                weigh(self.arm, reading, self._next_cycle)
         self.controller.estimator.restart()
         self.controller.law.reset()
 

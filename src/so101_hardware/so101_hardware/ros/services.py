@@ -87,7 +87,7 @@ class Services:
                 self.take_permit()
 
             try:
-                weigh(arm, wait)
+                weigh(arm, arm.read(), wait)
             except ProfileError as error:
                 arm.fault(str(error))
                 raise
