@@ -56,7 +56,8 @@ class So101Node(Node):
         try:
             node = cls()  # type: ignore[call-arg]
             for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-                signal.signal(number, node._note_signal)
+                if number != signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:
+                    signal.signal(number, node._note_signal)  # under nohup, a hang-up is no stop
             gc.freeze()  # a full collection of all that was imported takes several periods
             try:
                 while not node.stopping:
