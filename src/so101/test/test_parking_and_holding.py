@@ -11,6 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from so101.session import opening
 from so101.session.errors import CollisionError, StoppedError
+from so101.session.jaw import NUDGE
 from so101.session.opening import open_session
 from so101.tasks.grip import close_gripper, open_gripper
 from so101.tasks.move import move
@@ -197,7 +198,8 @@ def test_a_named_pose_keeps_a_grip_also_in_the_next_command(on, force):
     assert np.abs(arm.true_position() - READY)[:GRIPPER].max() < 0.02
     squeeze = np.array([truth.external_torque[GRIPPER] for truth in seen.truths])
     assert squeeze.min() > 0.5 * squeeze[0] > 0.0
-    assert squeeze[-1] < squeeze[0] + 0.2  # [N m] friction keeps a part of the nudge that found it
+    # Friction keeps a part of the nudge by which the object is found.
+    assert squeeze[-1] < squeeze[0] + NUDGE * TRUE.joints.stiffness[GRIPPER]
 
 
 def test_a_named_pose_keeps_a_light_grip_that_a_goal_alone_makes():

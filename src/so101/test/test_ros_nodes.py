@@ -140,6 +140,19 @@ def test_a_second_ctrl_c_leaves_the_arm_holding(graph):
     assert graph.sim.servos_with_torque == 6 and np.abs(graph.sim.position - pose).max() < 0.3
 
 
+def test_an_arm_that_an_earlier_program_holds_is_taken_over_to_park(graph):
+    probe = graph.start("--start", "ready", controller=False)
+    probe.wait(lambda: probe.trigger("enable").success, "torque")
+    graph.hardware.signal(signal.SIGKILL)
+    graph.hardware.wait()
+    graph.node("hardware", port=graph.sim.port).wait_for("Reading")
+    probe.wait_for_state("off")
+    assert graph.sim.servos_with_torque == 6
+    probe.wait(lambda: probe.trigger("park").success, "the park")
+    probe.wait(lambda: is_folded(graph.sim.position), "the fold")
+    probe.wait(lambda: graph.sim.servos_with_torque == 0, "the release")
+
+
 def test_the_watchdog_and_the_services_rule_over_commands(graph):
     probe = graph.start(controller=False, permit_timeout=0.4)
     goal = probe.position

@@ -171,3 +171,15 @@ def test_a_stall_is_no_arrival_even_in_a_folded_arm(rig, joint, blocked_at, arri
     truth = driver.robot.truth()
     assert (truth.torque_on != arrives).all() and abs(truth.external_torque[joint]) < 0.5
     assert arrives or f"{JOINT_NAMES[joint]} stalled while parking" in driver.arm.reason
+
+
+@pytest.mark.parametrize("p", [8, 16])
+def test_a_laden_arm_that_is_blocked_from_the_start_gives_its_park_up(rig, p):
+    far = np.array([0.0, 1.2, -1.2, 0.0, 0.0, 0.3])
+    robot = VirtualArm(start=far)
+    robot.set_payload(0.1)
+    driver = rig(robot, settings=ServoSettings(p=p)).go_to(far - 0.1 * np.eye(6)[1])
+    for joint in range(5):
+        here = robot.true_position()[joint]
+        robot.block(joint, here - 0.001, here + 0.001)
+    assert len(driver.park()) < 100 and "stalled" in driver.arm.reason

@@ -91,7 +91,8 @@ class Parking:
         asked = moving + (1.0 + FEEDBACK) * error
         push = clip(asked, coasting - most, coasting + most)
         # Only a joint that has yet to get going may be short of effort rather than blocked.
-        starting = (push != asked) & ~self._has_moved & (np.abs(error) > 0.5 * BEHIND)
+        short = np.abs(error) > np.where(push != asked, 0.5 * BEHIND, BEHIND)
+        starting = short & ~self._has_moved
         self._boost = np.minimum(self._boost + starting * dt / BOOST_TIME, 1.0)
         self._watch(self._lag(reading), reading.velocity * np.sign(error), dt)
         self._watch_pace(reading, velocity, straining=push != asked)
@@ -142,7 +143,7 @@ class Parking:
         # Within the tolerance, what the arm meets is what it is to lie on.
         brisk &= np.abs(self._home.pose - reading.position) > self._home.tolerance
         self._under_way = brisk & (self._under_way | (pace >= UNDER_WAY))
-        self._has_moved |= pace >= BLOCKED_SHARE
+        self._has_moved |= self._under_way
         slowed = self._under_way & straining & reading.fresh & (pace < BLOCKED_SHARE)
         self._kept_pace_at[~slowed] = reading.time
         slowed_for = (reading.time - self._kept_pace_at)[ARM]
