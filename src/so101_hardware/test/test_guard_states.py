@@ -5,7 +5,8 @@ import pytest
 
 from so101_description.clearance.checks import Clearance
 from so101_description.clearance.scene import TABLE, Scene, Sphere
-from so101_description.robot import GRIPPER, named_pose
+from so101_description.robot import GRIPPER, is_folded, named_pose
+from so101_description.servo.profile import ServoSettings
 from so101_hardware.guard import GuardState
 from so101_hardware.guard.routes import Routes
 from so101_hardware.guard.states import TRANSITIONS, Event, Phase
@@ -64,3 +65,16 @@ def test_only_a_hold_takes_another_goal_for_the_jaw(rig):
     driver.arm.hold("x")
     driver.arm.guard.hold_jaw_at(0.37)
     assert driver.run(1.0)[-1][GRIPPER] > 0.33
+
+
+@pytest.mark.parametrize(("held", "elbow"), [(False, 1.37), (True, 1.57)])
+def test_only_an_arm_that_was_found_lying_is_taken_to_be_in_its_fold(held, elbow):
+    found = np.array([0.4, -1.75, 1.37, 0.5, 0.2, 0.0])
+    pose = Routes(None, RANGE).home(found, held).pose
+    assert pose == pytest.approx(np.array([0.4, -1.75, elbow, 0.5, 0.2, 0.0]).clip(*RANGE))
+
+
+def test_servos_with_an_integrator_park(rig):
+    driver = rig(settings=ServoSettings(i=4)).go_to(READY)
+    driver.park()
+    assert driver.arm.state is GuardState.OFF and is_folded(driver.robot.true_position())
