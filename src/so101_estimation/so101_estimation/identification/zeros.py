@@ -37,6 +37,8 @@ class ZeroError(So101Error):
 
 @dataclass(frozen=True)
 class Touches:
+    """The poses in which the tool touched something, and what is known of each point."""
+
     joints: Matrix  # (n, 6) [rad] the calibration's angles, without zero corrections
     points: Matrix  # (n, 3) [m] in the base frame; NaN for a coordinate that was not measured
     labels: Sequence[str] | None = None  # which point each touch is of; None: all of the same
