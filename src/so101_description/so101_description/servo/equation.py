@@ -4,7 +4,9 @@
     friction = friction + load_friction * |drive| + stribeck * exp(-|v| / stribeck_speed)
     drive    = M(q) a + C(q, v) v + G(q) + inertia * a + damping * v + friction * sign(v)
 
-The setpoint is the goal, one dead time late and after the firmware ramp if that is on.
+The setpoint is the goal, one dead time late and after the firmware ramp if that is on. The servo
+adds a derivative term (`kicked`) and a start-up duty (`started`). A real joint's rotor also cogs,
+and drives the link, which the encoder reads, through gears with play (`geared_step`).
 """
 
 import math
@@ -12,12 +14,14 @@ import math
 import numpy as np
 from numba import njit
 
-from so101_description.robot import Vector
+from so101_description.robot import TICK, Vector
 from so101_description.servo.profile import JointParameters
 
 SMOOTHING_GAP = 0.002  # [rad] about a tick: `gap_for` crosses the dead band within ± this much
 RAMP_LEAST_SPEED = 0.04  # [rad/s] the ramp starts and stops at this speed; fitted to a real chirp
 KICK_FILTER = 0.02  # [s] over which the servo takes the gap's derivative; fitted to real steps
+COGGING_ORDER = 692.0  # cycles a turn: twice the gear ratio. One real arm shows 690 to 698
+LINK_DAMPING = 0.015  # [N m s/rad] on a link that floats in its play
 
 
 @njit(cache=True, inline="always")
@@ -41,6 +45,12 @@ def kicked(beyond: float, filtered: float, kick: float, dt: float) -> tuple[floa
     """
     rate = (beyond - filtered) / (KICK_FILTER + 0.5 * dt)
     return beyond + kick * rate, filtered + rate * dt
+
+
+@njit(cache=True, inline="always")
+def started(beyond: float, startup: float) -> float:
+    """The gap [rad] that the start-up duty adds, in full from one tick `beyond` the dead band."""
+    return startup * min(max(beyond / TICK, -1.0), 1.0)
 
 
 @njit(cache=True, inline="always")
@@ -93,6 +103,39 @@ def velocity_step(
     """
     kept = max(inertia - 0.5 * damping * dt, 0.0)
     return band(kept * velocity + torque * dt, friction * dt) / (kept + damping * dt)
+
+
+@njit(cache=True, inline="always")
+def geared_step(
+    rotor: tuple[float, float, float, float, float],
+    link: tuple[float, float, float, float],
+    twist: float,
+    play: float,
+    compliance: float,
+    dt: float,
+) -> tuple[float, float, float]:
+    """The velocities of rotor and link after `dt`, and the gears' torque on the link meanwhile.
+
+    `rotor` is what `velocity_step` takes, and `link` the same without friction. `twist` [rad] is
+    the rotor's angle less the link's. Advance both by `dt` times their results. The gears' torque
+    is that of the step's end, so the step is stable however light the link. With neither `play`
+    nor `compliance` [rad/N m], the two move as one.
+    """
+    speed, torque, friction, damping, inertia = rotor
+    velocity, link_torque, link_damping, link_inertia = link
+    mobility = dt / (link_inertia + link_damping * dt)
+    coasting = (link_inertia * velocity / dt + link_torque) * mobility
+    kept = max(inertia - 0.5 * damping * dt, 0.0)
+    push, moved = kept * speed + torque * dt, kept + damping * dt
+    speed = band(push, friction * dt) / moved
+    ahead = twist + dt * (speed - coasting)
+    if abs(ahead) <= 0.5 * play:
+        return speed, coasting, 0.0
+    spring = 1.0 / (compliance + dt * mobility)
+    held = spring * (twist - dt * coasting - math.copysign(0.5 * play, ahead))
+    speed = band(push - held * dt, friction * dt) / (moved + spring * dt * dt)
+    passed = held + spring * dt * speed
+    return speed, coasting + mobility * passed, passed
 
 
 def gap_for(

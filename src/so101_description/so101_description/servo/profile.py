@@ -41,13 +41,18 @@ class ServoSettings:
 LEROBOT_SETTINGS = ServoSettings(acceleration=254)
 
 
+def _none() -> Vector:
+    return np.zeros(JOINT_COUNT)
+
+
 @dataclass(frozen=True)
 class JointParameters:
     """The joint equation's parameters, one entry per joint.
 
     stiffness * band(goal(t - dead_time) - reading), within ±torque_limit, is the drive torque.
     It balances the rigid body, `inertia`, `damping` and a dry friction of magnitude
-    friction + load_friction * |drive| + stribeck * exp(-|speed| / stribeck_speed).
+    friction + load_friction * |drive| + stribeck * exp(-|speed| / stribeck_speed). With `play` or
+    `gear_compliance` the rotor is a mass of its own, which drives the link through the gears.
     """
 
     stiffness: Vector  # [N m/rad] kp
@@ -61,7 +66,16 @@ class JointParameters:
     stribeck_speed: Vector  # [rad/s]
     torque_limit: Vector  # [N m] at full duty, before back-EMF
     # [s] the servo's derivative term, where it acts on the gap: see `equation.kicked`.
-    kick: Vector = field(default_factory=lambda: np.zeros(JOINT_COUNT))
+    kick: Vector = field(default_factory=_none)
+    startup: Vector = field(default_factory=_none)  # [rad] of gap that the start-up duty is worth
+    play: Vector = field(default_factory=_none)  # [rad] in all, between the rotor and the encoder
+    gear_compliance: Vector = field(default_factory=_none)  # [rad/N m] once the play is taken up
+    cogging: Vector = field(default_factory=_none)  # [N m] amplitude; its phase is found in motion
+
+    @property
+    def geared(self) -> Mask:
+        """Which joints are two masses."""
+        return (self.play > 0.0) | (self.gear_compliance > 0.0)
 
 
 PARAMETER_NAMES = tuple(parameter.name for parameter in fields(JointParameters))
@@ -129,7 +143,8 @@ class Profile:
 
     def with_p(self, p: int) -> "Profile":
         """This profile under another P gain, without the warning of `for_settings`."""
-        scaled = self._scaled(stiffness=p / self.settings.p, kick=self.settings.p / p)
+        ratio = p / self.settings.p
+        scaled = self._scaled(stiffness=ratio, kick=1.0 / ratio, startup=1.0 / ratio)
         return replace(scaled, settings=replace(self.settings, p=p))
 
     def _for_voltage(self, voltage: float) -> "Profile":
@@ -169,6 +184,10 @@ STOCK_SPREAD = {
     "stribeck_speed": 0.05,
     "torque_limit": 0.08,
     "kick": 0.015,
+    "startup": 0.003,
+    "play": 0.004,
+    "gear_compliance": 0.003,
+    "cogging": 0.02,
 }
 TORQUE_PARAMETERS = ("stiffness", "damping", "inertia", "friction", "stribeck", "torque_limit")
 

@@ -45,6 +45,10 @@ RANGES = {
     "stribeck_speed": (1e-4, 10.0, "rad/s"),
     "torque_limit": (0.05, 50.0, "N m"),
     "kick": (0.0, 1.0, "s"),
+    "startup": (0.0, 0.2, "rad"),
+    "play": (0.0, 0.1, "rad"),
+    "gear_compliance": (0.0, 0.1, "rad/N m"),
+    "cogging": (0.0, 0.5, "N m"),
     "zero_correction": (-0.6, 0.6, "rad"),
     "voltage": (3.0, 16.0, "V"),
     "payload": (0.0, 2.0, "kg"),
@@ -62,7 +66,7 @@ _CORE_KEYS = (
     "payload",
     "joints",
 )
-_DEFAULTS = {"kick": 0.0}
+_DEFAULTS = dict.fromkeys(("kick", "startup", "play", "gear_compliance", "cogging"), 0.0)
 _MEASURED = (*PARAMETER_NAMES, "zero_correction")
 
 logger = logging.getLogger(__name__)

@@ -38,6 +38,10 @@ MAX_STEP = 0.0055  # [s] a fifth of the fastest time constant, inertia / damping
     STRIBECK_SPEED,
     TORQUE_LIMIT,
     KICK,
+    STARTUP,
+    PLAY,
+    GEAR_COMPLIANCE,
+    COGGING,
 ) = range(len(PARAMETER_NAMES))
 POSITION, VELOCITY, ACCELERATION, FILTERED = range(4)  # the rows of a state
 

@@ -70,7 +70,15 @@ def fit_profile(
 
     start, free = linear_start(samples, prior), np.arange(SIZE) < PAYLOAD
     start[entries("kick")] = 0.0
-    for name in ("stribeck", "stribeck_speed", "kick"):
+    for name in (
+        "stribeck",
+        "stribeck_speed",
+        "kick",
+        "startup",
+        "play",
+        "gear_compliance",
+        "cogging",
+    ):
         free[entries(name)] = False
     free[entries("felt_inertia")[1:]] = False
     free[entries("offset")] = not all(has_written_goals(log) for log in logs)

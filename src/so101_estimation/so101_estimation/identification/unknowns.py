@@ -38,6 +38,10 @@ PER_JOINT = {
     "torque_limit": Unknown(0.06, 0.02, 0.15, 1.0, 0.02),
     # Never zero when it is fitted, as a kick of zero stands for the plain servo, with no cap.
     "kick": Unknown(0.015, 0.003, 0.001, 0.2, 0.003),
+    "startup": Unknown(0.003, 0.001, 0.0, 0.02, 8e-4),
+    "play": Unknown(0.005, 0.003, 0.0, 0.04, 1e-3),
+    "gear_compliance": Unknown(0.004, 0.002, 0.0, 0.04, 1e-3),
+    "cogging": Unknown(0.02, 0.01, 0.0, 0.2, 0.005),
     # Recorders that truncate to ticks log a goal up to a tick above the one that they wrote.
     "offset": Unknown(0.001, 0.0005, -0.004, 0.004, 2e-4),
     # The logarithm of the share of the links' inertia that the joint feels. It is fitted for

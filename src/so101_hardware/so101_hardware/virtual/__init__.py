@@ -1,7 +1,16 @@
 """A simulated SO-101 behind a serial port. Six virtual servos answer real packets."""
 
 from so101_hardware.virtual.arm import VirtualArm
-from so101_hardware.virtual.arms import ARM_NAMES, named_arm, random_arm, virtual_leader
+from so101_hardware.virtual.arms import (
+    ALL_NAMES,
+    ARM_NAMES,
+    DEFAULT_ARM,
+    LIFELIKE_NAMES,
+    named_arm,
+    named_build,
+    random_arm,
+    virtual_leader,
+)
 from so101_hardware.virtual.faults import Faults, SimulationError
 from so101_hardware.virtual.firmware import RECREATED, Firmware, parse_firmware
 from so101_hardware.virtual.hands import Hand, JointHand, Push, Twist
@@ -11,7 +20,10 @@ from so101_hardware.virtual.truth import Contact, Truth
 from so101_hardware.virtual.world import Cube, Mechanics, World
 
 __all__ = [
+    "ALL_NAMES",
     "ARM_NAMES",
+    "DEFAULT_ARM",
+    "LIFELIKE_NAMES",
     "RECREATED",
     "Contact",
     "Cube",
@@ -30,6 +42,7 @@ __all__ = [
     "World",
     "default_profile",
     "named_arm",
+    "named_build",
     "parse_firmware",
     "random_arm",
     "random_profile",

@@ -58,7 +58,7 @@ class VirtualArm:
         heating: Whether current warms the servos; otherwise they stay at `temperature_c`.
         calibrated: False leaves the factory's offsets and limits in the servos.
         trace: Whether to keep every request in `trace`.
-        seed: Of the random faults.
+        seed: Of the random faults, the encoders' noise and the ripples' phases.
     """
 
     def __init__(
@@ -88,7 +88,7 @@ class VirtualArm:
         self._events: list[tuple[float, int, Callable[[], object]]] = []
         self._order = itertools.count()
 
-        self._plant = plant = Plant(profile, self.mechanics, self.world)
+        self._plant = plant = Plant(profile, self.mechanics, self.world, seed)
         plant.motors["direction"], plant.motors["heating"] = calibration.direction, heating
         self.set_voltage(profile.voltage if voltage is None else voltage)
         self.set_temperature(temperature_c)
@@ -111,7 +111,9 @@ class VirtualArm:
                 reg.MAX_POSITION: calibration.range_max[joint],
             }
             servo.store({reg.ID: calibration.id[joint], **(stored if calibrated else {})})
-        self._bus = VirtualBus(self.servos, self._advance, plant.sample, seed)
+        self._bus = VirtualBus(
+            self.servos, self._advance, plant.sample, seed, self.mechanics.reply_delay
+        )
         self._bus.trace = [] if trace else None
 
     def _place_at_start(self, start: ArrayLike | str | None) -> None:
@@ -249,7 +251,7 @@ class VirtualArm:
 
     def set_voltage(self, voltage: float) -> None:
         require_within("the supply", voltage, 1.0, 25.0, "V")
-        self._plant.motors["voltage"] = voltage
+        self._plant.motors["voltage"] = self._plant.motors["supply"] = voltage
 
     def set_temperature(self, temperature_c: float, joint: int | str | None = None) -> None:
         require_within("the temperature", temperature_c, -20.0, 150.0, "°C")

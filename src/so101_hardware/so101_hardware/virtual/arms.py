@@ -12,18 +12,55 @@ from so101_hardware.setup.calibration import Calibration
 from so101_hardware.virtual.arm import VirtualArm
 from so101_hardware.virtual.faults import SimulationError
 from so101_hardware.virtual.hands import JointHand
+from so101_hardware.virtual.lifelike import Build, lifelike_build, typical_build
 from so101_hardware.virtual.parameters import default_profile, random_profile, scaled
 from so101_hardware.virtual.world import Mechanics
 
+# Servos as one article describes them, and servos as recordings of real arms show them.
 ARM_NAMES = ("nominal", "worn", "stiff", "weak", "hot", "loaded", "flexible")
+LIFELIKE_NAMES = ("typical", "loose", "sticky", "strong", "drained", "warm", "laden")
+SEEDED_NAMES = ("lifelike", "random")  # drawn by a seed, as the second and the first kind
+DEFAULT_ARM = "typical"  # of every command that has no port
+ALL_NAMES = (*LIFELIKE_NAMES, *ARM_NAMES, *SEEDED_NAMES)
 HOT_C = 60.0  # its copper has 14 % more resistance; the servos cut out at 70 °C
 # Half of the 1° measured on a 12 V servo, since the encoder sees part of the gears' play.
 FLEXIBLE = Mechanics(backlash=math.radians(0.5), flex_frequency=4.5)
+EXTREMES: dict[str, dict[str, float]] = {  # shares of the ranges in `lifelike`
+    "loose": {"play": 1.0, "gear_stiffness": 0.0, "friction": 0.0, "link_friction": 0.0},
+    "sticky": {"friction": 1.0, "load_friction": 1.0, "stribeck": 1.0, "cogging": 1.0},
+}
+_ON_12_V, _SAGGING = ({"stiffness": share, "torque_limit": share} for share in (1.62, 0.9))
+FACTORS = {
+    "worn": {"friction": 2.5, "stribeck": 2.5},
+    "stiff": _ON_12_V,  # as on a supply of 12 V instead of 7.4 V
+    "strong": {**_ON_12_V, "damping": 1.62},  # the upper end of the recorded arms' stiffness
+    "weak": _SAGGING,
+    "drained": _SAGGING,
+}
 
 
 def random_arm(seed: int, calibration: Calibration | None = None, **options: Any) -> VirtualArm:
     """An arm with the parameters of `random_profile(seed)`. `options` are VirtualArm's."""
     return VirtualArm(calibration, random_profile(seed), seed=seed, **options)
+
+
+def named_build(name: str, profile: Profile | None = None, seed: int = 0) -> Build:
+    """The truth of one of ALL_NAMES. A `profile` takes the place of the arm's own servos."""
+    if name not in ALL_NAMES:
+        raise SimulationError(
+            f"no virtual arm is named {name!r}; choose from {', '.join(ALL_NAMES)}"
+        )
+    if name == "lifelike":
+        true, mechanics = lifelike_build(seed)
+    elif name in LIFELIKE_NAMES:
+        true, mechanics = typical_build(**EXTREMES.get(name, {}))
+    else:
+        true = random_profile(seed) if name == "random" else default_profile()
+        mechanics = FLEXIBLE if name == "flexible" else Mechanics()
+    true = scaled(profile or true, **FACTORS.get(name, {}))
+    if name in ("loaded", "laden"):
+        true = replace(true, payload=true.payload + 0.2)
+    return Build(true, mechanics)
 
 
 def named_arm(
@@ -32,25 +69,11 @@ def named_arm(
     profile: Profile | None = None,
     **options: Any,
 ) -> VirtualArm:
-    """One of ARM_NAMES: the default arm, or `profile`, with one thing changed."""
-    true = profile or default_profile()
-    if name == "worn":
-        true = scaled(true, friction=2.5, stribeck=2.5)
-    elif name == "stiff":  # as on a supply of 12 V instead of 7.4 V
-        true = scaled(true, stiffness=1.62, torque_limit=1.62)
-    elif name == "weak":  # as on a sagging supply
-        true = scaled(true, stiffness=0.9, torque_limit=0.9)
-    elif name == "hot":
+    """The arm of `named_build`. `options` are VirtualArm's, whose `seed` also draws the arm."""
+    true, mechanics = named_build(name, profile, options.get("seed", 0))
+    if name in ("hot", "warm"):
         options = {"temperature_c": HOT_C, **options}
-    elif name == "loaded":
-        true = replace(true, payload=true.payload + 0.2)
-    elif name == "flexible":
-        options = {"mechanics": FLEXIBLE, **options}
-    elif name != "nominal":
-        raise SimulationError(
-            f"no virtual arm is named {name!r}; choose from {', '.join(ARM_NAMES)}"
-        )
-    return VirtualArm(calibration, true, **options)
+    return VirtualArm(calibration, true, **{"mechanics": mechanics, **options})
 
 
 def virtual_leader(

@@ -62,7 +62,9 @@ class VirtualBus:
         advance: Callable[[float], None],
         sample: Callable[[], None],
         seed: int,
+        reply_delay: float = 0.0,
     ) -> None:
+        self._reply_delay = reply_delay
         self.trace: list[Traced] | None = None
         self._servos, self._advance, self._sample = servos, advance, sample
         self._random = random.Random(seed)
@@ -88,7 +90,7 @@ class VirtualBus:
             self._advance(heard_at)
             replies, busy = self._serve(request, self._listeners(request, baud_rate), byte_time)
             self._free_at += busy
-            delay = ADAPTER_DELAY + faults.usb_latency
+            delay = ADAPTER_DELAY + self._reply_delay + faults.usb_latency
             if faults.lost or faults.corrupt or faults.late:
                 if any(self._random.random() < faults.late for _ in replies):
                     delay += faults.late_by

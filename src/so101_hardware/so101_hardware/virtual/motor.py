@@ -20,6 +20,7 @@ from so101_description.servo.equation import band, friction_magnitude, kicked, r
 from so101_description.servo.profile import ACCELERATION_UNIT, PARAMETER_NAMES, RAMP_TOP_SPEED
 from so101_hardware.feetech import registers as reg
 from so101_hardware.feetech.protocol import ServoAlarm
+from so101_hardware.virtual.gears import GEAR_FIELDS, link_armature, step_gears
 
 STEP = 0.002  # [s] of physics
 QUEUE = 256  # goals that can be waiting out the dead time
@@ -31,6 +32,7 @@ HEAT_CAPACITY = 30.0  # [J/K] a guess, as is the next: a stall reaches 70 °C in
 THERMAL_RESISTANCE = 12.0  # [K/W] to the air
 SPEED_FILTER = 0.01  # [s] lag of PRESENT_VELOCITY, which counts ticks over 20 ms
 CREEP = 2e-5  # [rad/s] more than MuJoCo lets a joint slip that friction holds
+FACTORY_STARTUP_FORCE = 16  # [0.1 %] what a profile's `startup` stands for
 SPEED_QUANTUM = 50  # [tick/s]
 STALL_TRAVEL = 50 * TICK  # moving this far restarts the overload timer
 SPEED_MODE, DUTY_MODE, STEP_MODE = 1, 2, 3
@@ -43,7 +45,12 @@ FIRMWARE_FACTS = (
     *("overload_latches", "duty_from_ticks"),
 )
 _NUMBERS = (
-    *PARAMETER_NAMES,  # the profile's, but `stiffness` is per count of P, `kick` for P = D = 1
+    # The profile's, but `stiffness` is per count of P, `kick` for P = D = 1, `startup` for P = 1.
+    *PARAMETER_NAMES,
+    *GEAR_FIELDS,
+    *("supply_sag", "flicker"),
+    "supply",  # [V] `voltage`, less the sag
+    "noise",  # [tick] on the encoder's present count
     *("rated_voltage", "voltage", "temperature", "heating", "direction", "external_torque"),
     *FIRMWARE_FACTS,
     "profile_d",  # the D gain whose effect the profile's damping already holds
@@ -56,7 +63,7 @@ _NUMBERS = (
     "load",  # the duty as the firmware counts it
     *("overload_time", "overload_position", "overload_sign", "over_current_time"),
 )
-_COUNTS = ("dof", "gear_dof", "duty_sign_bit", "goals_written", "goals_taken")
+_COUNTS = ("dof", "gear_dof", "duty_sign_bit", "goals_written", "goals_taken", "random")
 MOTOR = np.dtype(
     [(name, np.float64) for name in _NUMBERS]
     + [(name, np.int64) for name in _COUNTS]
@@ -98,7 +105,17 @@ def _at_shaft(motor: Any, values: Vector) -> float:
 
 @njit(cache=True)
 def _count(motor: Any, angle: float) -> int:
-    return math.floor(motor.direction * angle / TICK + motor.origin + 0.5)
+    return math.floor(motor.direction * angle / TICK + motor.origin + motor.noise + 0.5)
+
+
+@njit(cache=True)
+def _nearly_normal(motor: Any) -> float:
+    """The next number of this motor's own seeded stream: the sum of three uniform ones."""
+    total = 0.0
+    for _ in range(3):
+        motor.random = motor.random * 48271 % 2147483647
+        total += motor.random / 2147483647
+    return 2.0 * total - 3.0
 
 
 @njit(cache=True)
@@ -184,7 +201,11 @@ def _demand(motor: Any, reading: float, speed: float) -> tuple[float, float]:
     per_count = motor.stiffness / motor.torque_limit
     p_gain = table[reg.P_GAIN.address]
     integral = table[reg.I_GAIN.address] * motor.integral_rate * motor.integral
-    duty = load = per_count * (p_gain * error + integral + derivative)
+    duty = per_count * (p_gain * error + integral + derivative)
+    if motor.startup and abs(error) > 1e-9:
+        share = table[reg.MIN_STARTUP_FORCE.address] / FACTORY_STARTUP_FORCE
+        duty += math.copysign(per_count * motor.startup * share, duty)
+    load = duty
     if motor.duty_from_ticks:
         counts = (p_gain * band(gap, zone * TICK) + integral + derivative) / TICK
         load = round(reg.DUTY_PER_TICK * counts)
@@ -202,7 +223,7 @@ def _protect(motor: Any, duty: float, reading: float) -> float:
     table = motor.table
     status = int(table[reg.STATUS.address]) & ~VOLTAGE
     on = table[reg.TORQUE_ENABLE.address] == 1
-    decivolts = round(10.0 * motor.voltage)
+    decivolts = round(10.0 * motor.supply)
     if not table[reg.MIN_VOLTAGE.address] <= decivolts <= table[reg.MAX_VOLTAGE.address]:
         status |= VOLTAGE
     if motor.temperature > table[reg.MAX_TEMPERATURE.address]:
@@ -255,13 +276,19 @@ def step_motors(
     armature: Vector,
 ) -> None:
     """Run each servo for one step, and fill in MuJoCo's `torque`, `friction` and `armature`."""
+    drawn = 0.0
+    for joint in range(len(motors)):
+        drawn += abs(motors[joint]["duty"])
     for joint in range(len(motors)):
         motor: Any = motors[joint]
-        dof = motor.dof
+        dof, geared = motor.dof, motor.gear_compliance > 0.0
+        motor.supply = motor.voltage * (1.0 - motor.supply_sag * drawn)
+        if motor.flicker:
+            motor.noise = motor.flicker * _nearly_normal(motor)
         if abs(velocity[dof]) < CREEP:
             position[dof] -= STEP * velocity[dof]
         reading = _count(motor, _at_shaft(motor, position)) * TICK
-        speed = motor.direction * velocity[dof]
+        speed = motor.direction * (motor.rotor_speed if geared else velocity[dof])
         on = motor.table[reg.TORQUE_ENABLE.address] == 1
         if on:
             _move_setpoint(motor, time, reading)
@@ -270,14 +297,12 @@ def step_motors(
         motor.duty, motor.load = _within(duty, most), _within(load, most)
 
         conductance = 1.0 / (1.0 + COPPER * (motor.temperature - REFERENCE_TEMPERATURE_C))
-        supply = motor.voltage / motor.rated_voltage
+        supply = motor.supply / motor.rated_voltage
         motor.drive = motor.duty * motor.torque_limit * supply * conductance
         closed_circuit = on or motor.brakes_when_off
         back_emf = BACK_EMF_SHARE * motor.damping * conductance if closed_circuit else 0.0
         damping = back_emf + (1.0 - BACK_EMF_SHARE) * motor.damping
-        torque[dof] = motor.direction * (motor.drive - damping * speed) + motor.external_torque
-        armature[dof] = motor.inertia + 0.5 * STEP * damping
-        friction[dof] = friction_magnitude(
+        dry = friction_magnitude(
             motor.drive,
             speed,
             motor.friction,
@@ -285,6 +310,13 @@ def step_motors(
             motor.stribeck,
             motor.stribeck_speed,
         )
+        if geared:
+            torque[dof] = step_gears(motor, position[dof], velocity[dof], damping, dry, STEP)
+            friction[dof], armature[dof] = motor.link_friction, link_armature(motor, STEP)
+        else:
+            torque[dof] = motor.direction * (motor.drive - damping * speed)
+            friction[dof], armature[dof] = dry, motor.inertia + 0.5 * STEP * damping
+        torque[dof] += motor.external_torque
 
         shaft_speed = motor.direction * _at_shaft(motor, velocity)
         motor.speed += (shaft_speed - motor.speed) * STEP / SPEED_FILTER
@@ -314,6 +346,6 @@ def sample_motors(motors: Motors, position: Vector, velocity: Vector, ago: float
         load = round(motor.load_sign * motor.load * reg.FULL_DUTY)
         _put(table, reg.PRESENT_LOAD.address, load, 10)
         _put(table, reg.PRESENT_CURRENT.address, round(motor.current / 0.0065), 15)
-        table[reg.PRESENT_VOLTAGE.address] = min(round(10.0 * motor.voltage), 255)
+        table[reg.PRESENT_VOLTAGE.address] = min(round(10.0 * motor.supply), 255)
         table[reg.PRESENT_TEMPERATURE.address] = min(max(round(motor.temperature), 0), 255)
         table[reg.MOVING.address] = quanta != 0

@@ -12,12 +12,14 @@ from so101_description.robot import JOINT_COUNT, JOINT_NAMES, TOOL_FRAME, Matrix
 from so101_description.servo.profile import PARAMETER_NAMES, Profile
 from so101_hardware.feetech import registers as reg
 from so101_hardware.virtual.faults import SimulationError
+from so101_hardware.virtual.gears import LEAST_COMPLIANCE, MECHANICAL_FACTS, link_armature
 from so101_hardware.virtual.mjcf import GEAR, PLAY, TWIST, build_spec
 from so101_hardware.virtual.motor import MOTOR, STEP, queue_goal, sample_motors, step_motors
 from so101_hardware.virtual.truth import Contact, Truth
 from so101_hardware.virtual.world import Mechanics, World
 
 LONGEST_SETTLING = 3.0  # [s]
+MODELLED_FACTS = ("backlash", "gear_play", "flex_frequency", "flex_damping_ratio")
 LOOKAHEAD = 0.001  # [m] see `_aim_at_surfaces`
 
 
@@ -62,9 +64,10 @@ class Plant:
             `joint_torque`.
     """
 
-    def __init__(self, profile: Profile, mechanics: Mechanics, world: World) -> None:
-        if world.is_empty:
-            self.model = copy.copy(_bare_model(mechanics))
+    def __init__(self, profile: Profile, mechanics: Mechanics, world: World, seed: int = 0) -> None:
+        if world.is_empty:  # most arms share one model
+            shape = (getattr(mechanics, name) for name in MODELLED_FACTS)
+            self.model = copy.copy(_bare_model(Mechanics(*shape)))
         else:
             self.model = _model_with_contacts(mechanics, world)
         self._step = mujoco.mj_step if world.is_empty else _step_with_contacts
@@ -89,17 +92,34 @@ class Plant:
             self._to_shafts[joint, [dofs[part] for part in inner if part in dofs]] = 1.0
             self._to_links[joint, [dofs[part] for part in inner + outer if part in dofs]] = 1.0
             self.motors["gear_dof"][joint] = dofs.get(name + GEAR, -1)
-        for name in PARAMETER_NAMES:
-            self.motors[name] = getattr(profile.joints, name)
-        self.motors["stiffness"] /= profile.settings.p
-        self.motors["kick"] *= profile.settings.p / max(profile.settings.d, 1)
-        self.motors["profile_d"] = profile.settings.d
-        self.motors["rated_voltage"] = self.motors["voltage"] = profile.voltage
+        self._set_motors(profile, mechanics, seed)
         self.motors["dof"] = self.joints
         self.joint_torque: Vector = self.motors["external_torque"]
         self._qpos, self._qvel = self.data.qpos, self.data.qvel
         self._outputs = (self.data.qfrc_applied, model.dof_frictionloss, model.dof_armature)
         self._compile_kernels()
+
+    def _set_motors(self, profile: Profile, mechanics: Mechanics, seed: int) -> None:
+        motors, joints, settings = self.motors, profile.joints, profile.settings
+        for name in PARAMETER_NAMES:
+            motors[name] = getattr(joints, name)
+        for name in (*MECHANICAL_FACTS, "supply_sag", "flicker"):
+            motors[name] = getattr(mechanics, name)
+        motors["stiffness"] /= settings.p
+        motors["startup"] *= settings.p
+        motors["kick"] *= settings.p / max(settings.d, 1)
+        motors["profile_d"] = settings.d
+        motors["rated_voltage"] = motors["voltage"] = motors["supply"] = profile.voltage
+        motors["gear_compliance"] = joints.geared * joints.gear_compliance.clip(LEAST_COMPLIANCE)
+        random = np.random.default_rng(seed)
+        motors["cogging_phase"], motors["mesh_phase"] = random.uniform(
+            0, 2 * np.pi, (2, JOINT_COUNT)
+        )
+        motors["random"] = random.integers(1, 2**31 - 1, JOINT_COUNT)
+        for joint in np.flatnonzero(joints.geared):  # MuJoCo scales its constraints by the inertia
+            self.model.dof_armature[self.joints[joint]] = link_armature(motors[joint], STEP)
+        if joints.geared.any():
+            mujoco.mj_setConst(self.model, self._view)
 
     def _compile_kernels(self) -> None:
         """Compile now, so that the first packets are not answered late."""
@@ -144,6 +164,9 @@ class Plant:
         mujoco.mj_forward(self.model, self.data)
         _aim_at_surfaces(self.model, self.data)
         mujoco.mj_fwdConstraint(self.model, self.data)
+        motors, weight = self.motors, self.data.qfrc_bias[self.joints]
+        twist = 0.5 * motors["play"] * np.tanh(weight / 0.01) + motors["gear_compliance"] * weight
+        motors["rotor"], motors["rotor_speed"] = position + twist, 0.0
 
     def settle(self) -> None:
         """Let things fall into place before the clock starts."""
@@ -151,7 +174,7 @@ class Plant:
             self.advance(self.time + 0.1)
             if np.abs(self._qvel[: self._arm_dofs]).max() < 1e-3:
                 break
-        self._qvel[:] = self.motors["speed"] = 0.0
+        self._qvel[:] = self.motors["speed"] = self.motors["rotor_speed"] = 0.0
         self.time, self._steps, self.data.time = 0.0, 0, 0.0
 
     def set_range(self, joint: int, lower: float, upper: float) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from so101_description.clearance.scene import Shape, Triple
+from so101_description.servo.equation import COGGING_ORDER, LINK_DAMPING
 from so101_hardware.virtual.faults import SimulationError, require_within
 
 HARD_TABLE = 20_000.0  # [N/m] a hard top as felt through printed fingers; chosen, not measured
@@ -21,11 +22,26 @@ class Mechanics:
     # arm at pose "zero". 0: rigid.
     flex_frequency: float = 0.0
     flex_damping_ratio: float = 0.05
+    supply_sag: float = 0.0  # the share of the supply that each servo takes away at full duty
+    flicker: float = 0.0  # [tick] standard deviation of the encoders' noise
+    reply_delay: float = 0.0  # [s] that the adapter and the host add to every answer
+    # The rest acts only on joints to which the profile gives play or gear compliance.
+    gear_damping: float = 0.2  # [N m s/rad] across the gears, while their flanks touch
+    link_damping: float = LINK_DAMPING  # [N m s/rad] beyond the play
+    link_friction: float = 0.0  # [N m] beyond the play
+    cogging_order: float = COGGING_ORDER  # cycles a turn
+    mesh_ripple: float = 0.0  # the share of the gears' load that ripples with their teeth
 
     def __post_init__(self) -> None:
         require_within("the backlash", self.backlash, 0.0, 0.1, "rad")
         require_within("the gears' play", self.gear_play, 0.0, 0.1, "rad")
         require_within("the flexible mode's damping ratio", self.flex_damping_ratio, 0.0, 1.0)
+        require_within("the supply's sag", self.supply_sag, 0.0, 0.15)
+        require_within("the encoders' flicker", self.flicker, 0.0, 5.0, "ticks")
+        require_within("the replies' delay", self.reply_delay, 0.0, 1.0, "s")
+        for name in ("gear_damping", "link_damping", "link_friction", "mesh_ripple"):
+            require_within(f"`{name}`", getattr(self, name), 0.0, 1.0)
+        require_within("the cogging's order", self.cogging_order, 0.0, 2000.0, "cycles a turn")
         if self.flex_frequency:
             require_within("the flexible mode's frequency", self.flex_frequency, 1.0, 30.0, "Hz")
 
