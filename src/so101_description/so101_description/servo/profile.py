@@ -193,26 +193,28 @@ TORQUE_PARAMETERS = ("stiffness", "damping", "inertia", "friction", "stribeck", 
 
 
 def stock_profile(voltage: float = 7.4) -> Profile:
-    """Published values at P = 16, for a supply voltage [V] and the servo type that it implies.
-
-    At the rated voltage the no-load speed, (torque_limit - friction) / damping, is 4.8 rad/s.
-    """
-    stiffness, rated_voltage = (22.0, 12.0) if voltage > HIGH_VOLTAGE else (8.9, 7.4)
+    """What recordings of real arms show at P = 16, for a supply [V] and its type of servo."""
+    stiffness, rated_voltage = (22.0, 12.0) if voltage > HIGH_VOLTAGE else (17.0, 7.4)
 
     def each(value: float) -> Vector:
         return np.full(JOINT_COUNT, value)
 
     joints = JointParameters(
         stiffness=each(stiffness),
-        damping=each(0.078 * stiffness),
-        inertia=each(0.00205 * stiffness),
-        dead_time=each(0.02),
-        dead_band=each(0.008),
-        friction=each(0.0144 * stiffness),
-        load_friction=each(0.0),
+        damping=each(0.034 * stiffness),
+        inertia=each(0.00056 * stiffness),
+        dead_time=each(0.008),
+        dead_band=each(0.0015),
+        friction=stiffness * np.array([0.0053, 0.0145, 0.0145, 0.0053, 0.0053, 0.0053]),
+        load_friction=each(0.44),
         stribeck=each(0.0),
-        stribeck_speed=each(0.05),
-        torque_limit=each(0.39 * stiffness),
+        stribeck_speed=each(0.02),
+        torque_limit=each(0.385 * stiffness),
+        kick=each(0.025),
+        startup=each(0.003),
+        play=each(0.008),
+        gear_compliance=each(0.008),
+        cogging=each(0.045),
     )
     plausible = min(max(voltage, 0.55 * rated_voltage), 1.25 * rated_voltage)
     return Profile(joints, voltage=rated_voltage)._for_voltage(plausible)
