@@ -112,7 +112,7 @@ class Arm:
 
         reading = self._cycle.read_all()
         direction = self.calibration.direction.astype(np.float64)
-        carrying = self.guard.carrying  # with stock values, so that no profile can move the arm
+        carrying = self.guard.carrying  # which reads no profile, so that none can move the arm
         gap = holding_gap(found, before.position, direction, carrying.profile, carrying)
         sag = found.driving * (before.position - reading.position)  # since its P was changed
         gap += sag * found[registers.P_GAIN] / self.settings.p

@@ -6,7 +6,13 @@ import numpy as np
 
 from so101_description.model.dynamics import ArmModel
 from so101_description.robot import ARM, GRIPPER, JOINT_COUNT, JOINT_NAMES, TICK
-from so101_description.servo.profile import STOCK_P, TORQUE_PARAMETERS, Profile, ProfileError
+from so101_description.servo.profile import (
+    STOCK_P,
+    TORQUE_PARAMETERS,
+    Profile,
+    ProfileError,
+    stock_profile,
+)
 from so101_description.servo.reading import Reading
 from so101_hardware.arm import Arm
 
@@ -17,7 +23,7 @@ SLACK = 0.01  # [rad] of gap that friction hides
 MOST_OVERSTATED = 2.2  # times the gap at which a joint rose; a law copes with less
 ABSENT_PAYLOAD = 0.25  # [kg] of a profile's payload may have been put down
 
-LEAST_STIFFNESS, DOUBTFUL_STIFFNESS, MOST_STIFFNESS = 3.0, 28.0, 76.0  # [N m/rad] at P = 16
+LEAST_STIFFNESS, DOUBTFUL_STIFFNESS, MOST_STIFFNESS = 3.0, 38.0, 76.0  # [N m/rad] at P = 16
 # What no STS3215 exceeds at P = 16, with torques per unit of stiffness. Like the most stiffness,
 # each is well above what fits of ten real arms gave.
 MOST = {
@@ -70,7 +76,8 @@ def weigh(arm: Arm, reading: Reading, wait: Callable[[], object]) -> None:
     links, per_kg = model.gravity(start), model.payload_torque(start)
     claimed = (links + profile.payload * per_kg) / joints.stiffness
     way, carrying = np.sign(claimed), arm.guard.carrying
-    doubted = np.abs(claimed) > np.abs(carrying.weights(start)[0]) + SLACK
+    stock = stock_profile(profile.voltage).with_p(profile.settings.p).joints
+    doubted = np.abs(claimed) > np.abs(links) / stock.stiffness + SLACK
     doubted[GRIPPER] = False
     # A joint that has not risen at what any arm could need rests on something.
     enough = np.abs(carrying.bounds(start)).max(axis=0) + 2 * carrying.stiction

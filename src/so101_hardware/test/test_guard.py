@@ -15,10 +15,12 @@ from so101_description.servo.profile import stock_profile
 from so101_description.servo.reading import Reading
 from so101_hardware.feetech.protocol import ServoAlarm
 from so101_hardware.guard import Guard, GuardError, GuardLimits, GuardState
+from so101_hardware.guard.softest import softest_profile
 from so101_hardware.setup.calibration import default_calibration
 
 RANGE = default_calibration().limits
-FITTED = replace(stock_profile(), source="fitted")
+TYPICAL = replace(stock_profile(), source="fitted")  # with much load friction
+FITTED = replace(softest_profile(TYPICAL), source="fitted")  # with none
 READY = named_pose("ready")
 PERIOD, HAIR = 0.01, 1e-6
 both_ways = pytest.mark.parametrize("sign", [1, -1])
@@ -141,10 +143,23 @@ def test_speed_widens_the_gap_by_what_back_emf_takes_and_never_pushes_a_joint_on
 
 @both_ways
 @pytest.mark.parametrize(("voltage", "rated"), [(7.4, 1.9), (12.0, 2.9)])
-def test_the_default_torque_is_the_rated_one(sign, voltage, rated):
-    profile = replace(stock_profile(voltage), source="fitted")
+@pytest.mark.parametrize("load_friction", [0.0, 0.2, 0.35])
+def test_the_default_torque_is_the_rated_one_at_the_output(sign, voltage, rated, load_friction):
+    stock = stock_profile(voltage)
+    joints = replace(stock.joints, load_friction=np.full(6, load_friction))
+    profile = replace(stock, joints=joints, source="fitted")
     goal = Bench(profile=profile).active().cycle(READY + one(0, 0.5 * sign), 0.2)
-    assert torque_at(goal - READY, profile.joints)[0] == pytest.approx(sign * rated)
+    given_out = (1.0 - load_friction) * torque_at(goal - READY, joints)[0]
+    assert given_out == pytest.approx(sign * rated)
+
+
+def test_no_load_friction_earns_a_profile_more_gap_than_the_stock_one_has():
+    gritty = replace(TYPICAL, joints=replace(TYPICAL.joints, load_friction=np.full(6, 0.9)))
+    goals = [
+        Bench(profile=profile).active().cycle(READY + one(0, 0.5), 0.2)[0]
+        for profile in (gritty, stock_profile())
+    ]
+    assert goals[0] == goals[1] < 0.6 * 0.3835
 
 
 def test_only_lifting_may_exceed_it_and_not_up_to_overload():
@@ -419,18 +434,26 @@ events = st.one_of(
 
 
 @settings(max_examples=80)
-@given(st.lists(events, min_size=10, max_size=40), st.floats(0.2, 1.9), st.floats(0.2, 6.0))
-def test_no_sequence_of_goals_and_faults_gets_a_goal_past_the_guard(sequence, torque, speed):
-    bench, joints = Bench(torque=torque, speed=speed), FITTED.joints
-    guard, powered, latched = bench.guard, True, False
+@given(
+    st.lists(events, min_size=10, max_size=40),
+    st.floats(0.2, 1.9),
+    st.floats(0.2, 6.0),
+    st.sampled_from([FITTED, TYPICAL]),
+)
+def test_no_sequence_of_goals_and_faults_gets_a_goal_past_the_guard(
+    sequence, torque, speed, profile
+):
+    bench, joints = Bench(profile=profile, torque=torque, speed=speed), profile.joints
+    guard, powered, latched, late = bench.guard, True, False, joints.dead_time + 0.5 * PERIOD
 
     def check(goal):
         if goal is not None:
             assert powered and (RANGE.lower <= goal).all() and (goal <= RANGE.upper).all()
             gap = goal - bench.sensed["position"]
             onward = np.maximum(np.sign(gap) * bench.reading().velocity, 0.0)
-            drive = torque_at(np.maximum(np.abs(gap) - 0.025 * onward, 0.0), joints)
-            assert (drive - joints.damping * onward <= torque + HAIR).all()
+            drive = torque_at(np.maximum(np.abs(gap) - late * onward, 0.0), joints)
+            given_out = (1.0 - joints.load_friction) * drive - joints.damping * onward
+            assert (given_out <= torque + HAIR).all()
         bench.keep(goal)
 
     for name, *values in sequence:

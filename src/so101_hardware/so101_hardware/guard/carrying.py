@@ -2,30 +2,33 @@
 
 The model alone can be wrong by a factor of three: stiffness differs between arms, and the
 payload is unknown. A hold from the model alone would then sag or lunge. A profile can be wrong by
-any factor, so holding and parking start from the stock values, and never read the arm's own.
+any factor, so holding and parking start from the softest servo, and never read the arm's profile.
 """
 
 from collections import deque
-from dataclasses import replace
 
 import numpy as np
 
 from so101_description.model.dynamics import ArmModel
 from so101_description.robot import ARM, GRIPPER, Vector, is_folded
-from so101_description.servo.profile import Profile, stock_profile
+from so101_description.servo.profile import Profile
 from so101_description.servo.reading import Reading
+from so101_hardware.guard.softest import softest_profile
 
 SAMPLES = 100  # four seconds of the guard's slow steps
 STILL_SPEED = 0.05  # [rad/s] under one count of the servo's speed
-MOST_LOAD_FRICTION = 0.5  # of the drive; a real arm has 0.2 to 0.4
+MOST_LOAD_FRICTION = 0.7  # of the drive; recordings of real arms show up to 0.69
 GAP_NOISE = 0.02  # [rad] at rest, friction leaves the gap anywhere within about this
 # How far each term of the gap may lie from the profile: the share of the links' weight, the
 # payload [kg], the lead [s], friction with dead band [rad], inertia [s²], and load friction.
 SPREAD = np.array([0.8, 0.2, 0.03, 0.02, 0.004, 0.15])
-USUAL_LOAD_FRICTION = 0.2  # of the links' gap in the stock profile, which itself has none
+USUAL_LOAD_FRICTION = 0.2  # of the links' gap, where the profile itself has none
 FIRST_SAMPLES = 3  # are never forgotten for a collision: a poor fit is better than none
 HAND_LEVER = 0.1  # [m] the least at which a joint is taken to meet something
-FORCE_SHARES = 0.6, 1.0  # of the stock gap, between which a fit is believed for the stiffness
+FORCE_SHARES = (
+    0.6,
+    1.0,
+)  # of the softest servo's gap, between which a fit is believed for the stiffness
 SHORTEST_LEVER = 0.02  # [m] keeps the force estimate finite at singular poses
 LEAST_SHARE, MOST_SHARE, MOST_PAYLOAD = 0.35, 3.0, 0.3  # what the published stiffnesses allow
 
@@ -42,7 +45,8 @@ class Carrying:
         self._zero_error: Vector | None = None  # set where the profile is not the arm's own
         self._model, self._stiffness = model, joints.stiffness
         passed_on = 1.0 - np.minimum(joints.load_friction, MOST_LOAD_FRICTION)
-        lag = joints.damping / (joints.stiffness * passed_on)
+        self.lifting_loss = 1.0 / passed_on  # the drive that it takes to give out a torque of 1
+        lag = self.lifting_loss * joints.damping / joints.stiffness
         self.lead = lag + joints.dead_time  # [s] of gap per speed
         self.stiction = joints.friction / joints.stiffness + joints.dead_band  # [rad] of gap
         inertia = joints.inertia / joints.stiffness + self.lead * joints.dead_time
@@ -56,8 +60,7 @@ class Carrying:
     @classmethod
     def unprofiled(cls, profile: Profile, model: ArmModel) -> "Carrying":
         """One that takes nothing from `profile` but the supply and the servos' settings."""
-        stock = stock_profile(profile.voltage).with_p(profile.settings.p)
-        carrying = cls(replace(stock, settings=profile.settings), model)
+        carrying = cls(softest_profile(profile), model)
         carrying._zero_error = profile.zero_correction
         return carrying
 

@@ -5,19 +5,19 @@ from collections import deque
 import numpy as np
 
 from so101_description.robot import ARM, GRIPPER, JOINT_COUNT, TICK, JointLimits, Vector
-from so101_description.servo.profile import HIGH_VOLTAGE, STOCK_P, Profile, stock_profile
+from so101_description.servo.profile import HIGH_VOLTAGE, STOCK_P, Profile
 from so101_description.servo.reading import Reading
 from so101_hardware.feetech.registers import DUTY_PER_TICK, FULL_DUTY
 from so101_hardware.guard.carrying import Carrying
 from so101_hardware.guard.limits import GuardLimits
+from so101_hardware.guard.softest import softest_profile
 
 FULL_DUTY_GAP = FULL_DUTY / DUTY_PER_TICK * TICK  # [rad] at P = 1
 RATED_TORQUES = (1.9, 2.9)  # [N m] at stall, of the 7.4 V and 12 V servos
 RATED_DUTY = 0.555  # where the 7.4 V and the reference servo reach those torques
 MOST_DUTY = 0.75  # even against gravity; overload protection trips at 0.8
 RATED_PAYLOAD = 0.2  # [kg] that the limit always lets the arm lift
-SOFTEST = 8.9  # [N m/rad] at P = 16: an arm that has not been measured may be this soft
-LIFTING_LOSS = 1.25  # load friction
+LEAST_LIFTING_LOSS = 1.25  # drive per torque lifted, even if a profile has no load friction
 LIFTING_MARGIN = 0.8  # of the limit stays free to accelerate a load that is being lifted
 CARRYING_ROOM = 0.08  # [rad] of gap beyond the weight's, for friction and the error of its fit
 LOADED_GAP = 0.02  # [rad] of the weight's gap, from which a joint has all that room to lift with
@@ -50,20 +50,24 @@ class Envelope:
         joints, gain = profile.joints, profile.settings.p / STOCK_P
         self._range, self._carrying = joint_limits, carrying
         self.duty_gap = FULL_DUTY_GAP / profile.settings.p  # [rad] at full duty
-        self._lead = np.minimum(carrying.lead, LONGEST_LEAD / gain)
+        self.lead = np.minimum(carrying.lead, LONGEST_LEAD / gain)  # [s] of gap per speed
         self._periods = deque([USUAL_PERIOD], maxlen=5)  # the shortest is the loop's own
-        self._per_stock = joints.stiffness / (
-            stock_profile(profile.voltage).joints.stiffness * gain
-        )
-        self._is_stiff = bool(self._per_stock.max() > 1.01)
-        self._softness = np.ones(JOINT_COUNT)
+        softest = softest_profile(profile).joints
+        self._per_softest = joints.stiffness / softest.stiffness
+        self._lifting_loss = np.maximum(carrying.lifting_loss, LEAST_LIFTING_LOSS)
         self._lifts = limits.torque is None  # a torque that the user gives has no exceptions
         rated = RATED_TORQUES[profile.voltage > HIGH_VOLTAGE]
         self.reach = (limits.torque or rated) / joints.stiffness + joints.dead_band
-        if profile.source == "stock" and limits.torque is None:
-            self.reach = np.maximum(self.reach, RATED_DUTY * self.duty_gap + joints.dead_band)
-            self._lead = np.maximum(self._lead, LONGEST_LAG / gain + joints.dead_time)
-            self._softness = np.maximum(joints.stiffness / (SOFTEST * gain), 1.0)
+        usual = RATED_DUTY * self.duty_gap + softest.dead_band
+        if self._lifts and profile.source == "stock":
+            self.reach = np.maximum(self.reach, usual)
+            self.lead = np.maximum(self.lead, LONGEST_LAG / gain + softest.dead_time)
+            self._lifting_loss = np.maximum(
+                self._lifting_loss, LEAST_LIFTING_LOSS * self._per_softest
+            )
+        elif self._lifts:  # the rated torque is what comes out, after the gears' load friction
+            given_out = carrying.lifting_loss * rated / joints.stiffness + joints.dead_band
+            self.reach = clip(usual, self.reach, given_out)
         self.reach = np.minimum(self.reach, MOST_DUTY * self.duty_gap)
         # No profile may keep the jaw from the squeeze by which an object in it is noticed.
         self._jaw_reach = max(self.reach[GRIPPER], self._lifts * limits.jaw_effort * self.duty_gap)
@@ -75,16 +79,13 @@ class Envelope:
         """Follow the pose and the jaw's cap, which change slowly."""
         if self._lifts:
             links, payload = self._carrying.weights(position)
-            lifting = LIFTING_LOSS * self._softness * (links + RATED_PAYLOAD * payload)
+            lifting = self._lifting_loss * (links + RATED_PAYLOAD * payload)
             margin, most = LIFTING_MARGIN * self.reach, MOST_DUTY * self.duty_gap
             up, down = margin + lifting, margin - lifting
-            if self._is_stiff:  # if wrongly so, the arm must still be able to lift itself
-                stock = links * self._per_stock
-                least = np.abs(stock) + CARRYING_ROOM * np.minimum(np.abs(stock) / LOADED_GAP, 1.0)
-                up, down = (
-                    np.maximum(up, least * (stock > 0)),
-                    np.maximum(down, least * (stock < 0)),
-                )
+            # However stiff a profile claims it to be, the arm must be able to lift itself.
+            own = links * self._per_softest
+            least = np.abs(own) + CARRYING_ROOM * np.minimum(np.abs(own) / LOADED_GAP, 1.0)
+            up, down = np.maximum(up, least * (own > 0)), np.maximum(down, least * (own < 0))
             self.up = np.maximum(np.minimum(up, most), self.reach)
             self.down = np.maximum(np.minimum(down, most), self.reach)
         self.up[GRIPPER] = self.down[GRIPPER] = min(jaw_reach, self._jaw_reach)
@@ -123,7 +124,7 @@ class Envelope:
     def within_torque(self, goal: Vector, reading: Reading) -> Vector:
         position = reading.position
         # A goal acts for a period, so on average it is half of one old.
-        coasting = position + (self._lead + 0.5 * min(self._periods)) * reading.velocity
+        coasting = position + (self.lead + 0.5 * min(self._periods)) * reading.velocity
         lower = np.minimum(coasting - self.down, position)
         return clip(goal, lower, np.maximum(coasting + self.up, position))
 

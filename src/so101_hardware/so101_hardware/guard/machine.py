@@ -66,7 +66,7 @@ class Guard:
         self._pressing = Carrying(profile, model)  # for contact mode, which needs the profile
         self._envelope = Envelope(profile, joint_limits, limits, self._pressing)
         self._health = Health(limits, self._envelope)
-        jaw_lead, closed = self._pressing.lead[GRIPPER], joint_limits.lower[GRIPPER]
+        jaw_lead, closed = self._envelope.lead[GRIPPER], joint_limits.lower[GRIPPER]
         self.jaw = Jaw(self._envelope.duty_gap, jaw_lead, closed, limits.jaw_effort)
         self._reading = reading
         self._recent: deque[Reading] = deque(maxlen=STILL_SAMPLES)
