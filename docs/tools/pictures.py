@@ -19,7 +19,7 @@ from so101.reports.plots import BLUE, GREEN, INK, ORANGE, new_figure
 from so101.tasks.press import press
 from so101.trials.solids import shape_solid
 from so101_description.model.dynamics import ArmModel
-from so101_hardware.virtual import LockStepPort
+from so101_hardware.virtual import DEFAULT_ARM, LockStepPort, named_arm
 
 ROOT = Path(__file__).resolve().parents[2]
 WAVE = ROOT / "examples/wave.csv"
@@ -82,7 +82,7 @@ def streaming() -> Figure:
 
 
 def stop() -> Figure:
-    arm = so101.VirtualArm()
+    arm = named_arm(DEFAULT_ARM)
     truths = _watched(arm)
     pressed_at = 2.0
     arm.at(pressed_at, lambda: signal.raise_signal(signal.SIGINT))
@@ -108,7 +108,7 @@ def stop() -> Figure:
 def wiping() -> Figure:
     with so101.connect() as robot:
         profile = robot.identify()
-    arm = so101.VirtualArm(world=so101.World(table_height=0.0))
+    arm = named_arm(DEFAULT_ARM, world=so101.World(table_height=0.0))
     truths = _watched(arm)
     with so101.open_session(LockStepPort(arm), profile=profile) as session:
         press(session, force=3.0, wipe=(0.0, 0.08))

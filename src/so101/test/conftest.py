@@ -10,6 +10,7 @@ import pytest
 from so101.cli.app import main
 from so101.tasks.identify import identify
 from so101_description.servo.profile_file import save_profile
+from so101_hardware.virtual import LockStepPort, named_arm
 
 
 class Outcome(NamedTuple):
@@ -37,11 +38,22 @@ def so101(capsys):
 
 @pytest.fixture(scope="session")
 def identified(tmp_path_factory):
-    """The path of a profile that `identify` measured on the default virtual arm, made once."""
+    """The path of a profile that `identify` measured on the nominal arm, `VirtualArm()`."""
+    return _identified_once(tmp_path_factory, "nominal")
+
+
+@pytest.fixture(scope="session")
+def identified_typical(tmp_path_factory):
+    """The same for the typical arm, which is that of a command without a port."""
+    return _identified_once(tmp_path_factory, "typical")
+
+
+def _identified_once(tmp_path_factory, name):
     folder = tmp_path_factory.getbasetemp()
-    path = (folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder) / "identified.yaml"
+    folder = folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder
+    path = folder / f"identified-{name}.yaml"
     with path.with_suffix(".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not path.exists():
-            save_profile(path, identify().profile)
+            save_profile(path, identify(LockStepPort(named_arm(name))).profile)
     return path

@@ -8,6 +8,7 @@ import numpy as np
 
 from so101_description.robot import JOINT_COUNT
 from so101_hardware.arm import Arm
+from so101_hardware.feetech.port import is_virtual
 from so101_hardware.guard import GuardState
 from so101_hardware.setup.survey import joint_names
 
@@ -27,7 +28,7 @@ def condition_of(arm: Arm) -> Condition:
     """Secure the arm, and then ask each servo."""
     arm.secure()
     torque = arm.torque_states()
-    port = "" if hasattr(arm.port, "arm") else f" --port {shlex.quote(arm.port.name)}"
+    port = "" if is_virtual(arm.port) else f" --port {shlex.quote(arm.port.name)}"
     support = f"support it, then run `so101 release{port}`"
     silent, off = ([j for j in range(JOINT_COUNT) if torque[j] is state] for state in (None, False))
     if len(silent) == JOINT_COUNT:

@@ -65,6 +65,7 @@ def connect(
             passes only in motions, `sleep` and `ticks`, as fast as it can be computed.
         calibration: A LeRobot calibration file or its id. Absent: the one in the servos.
         profile: The arm's profile, from `identify`. Absent: the stock one for the supply voltage.
+            Without a port, a fitted one also shapes the virtual arm, whose errors are then too low.
         controller: The control law, by name.
         gains: Values for the law's gains, by name, over its defaults and the profile's.
         delay: Seconds by which a stream is trailed. 0 predicts.

@@ -81,6 +81,20 @@ class Connection:
             )
         return profile
 
+    @property
+    def _shaped(self) -> bool:
+        """Whether the virtual arm was made from the profile that the controller is given."""
+        if not self.virtual:
+            return False
+        from so101_hardware.virtual.arms import shapes_arm
+
+        return shapes_arm(self.known)
+
+    @property
+    def _conditions(self) -> dict[str, Any]:
+        """What every result, and every failure, says of how it came about."""
+        return {"shaped_by_profile": True} if self._shaped else {}
+
     @contextmanager
     def open(
         self,
@@ -88,12 +102,12 @@ class Connection:
         world: "World | None" = None,
         settings: ServoSettings | None = None,
     ) -> Iterator[Session]:
-        control = control or Control()
+        control, known = control or Control(), self.known
         try:
             with open_session(
                 self.port,
                 self.calibration,
-                self.known,
+                known,
                 control.controller,
                 control.rate,
                 ask=not self.yes,
@@ -106,6 +120,7 @@ class Connection:
         except So101Error as error:
             if self._unsaved is not None:
                 error.args = (f"{self._unsaved}. Then: {error}",)
+            error.result = {**error.result, **self._conditions}
             raise
 
     def table_world(self, height: float | None, stiffness: float | None) -> "World | None":
@@ -142,4 +157,6 @@ class Connection:
             if self._unsaved is not None:
                 raise self._unsaved
 
-        deliver(save_all, result, text, self.as_json, self.virtual)
+        if self._shaped:
+            text += "\n(virtual arm, shaped by the profile: its errors are optimistic)"
+        deliver(save_all, {**result, **self._conditions}, text, self.as_json, self.virtual)

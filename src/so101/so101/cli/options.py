@@ -35,7 +35,11 @@ LeaderOption = Annotated[
 ]
 ProfileOption = Annotated[
     Path | None,
-    typer.Option("--profile", help="Arm profile. Absent: the stock one for the supply voltage."),
+    typer.Option(
+        "--profile",
+        help="Arm profile. Absent: the stock one for the supply voltage. "
+        "Without --port, a fitted one also shapes the virtual arm.",
+    ),
 ]
 SceneOption = Annotated[
     Path | None, typer.Option("--scene", help="A scene file: the table and obstacles to avoid.")

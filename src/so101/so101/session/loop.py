@@ -26,6 +26,7 @@ from so101_estimation.estimator.estimate import Estimate
 from so101_estimation.logs import Log, Recorder
 from so101_estimation.watchdog import Alarm, Watchdog
 from so101_hardware.arm import Arm
+from so101_hardware.feetech.port import is_virtual
 from so101_hardware.guard import GuardState
 from so101_hardware.weighing import check_plausible, doubt_about, weigh
 
@@ -91,7 +92,7 @@ class Session:
     @property
     def virtual(self) -> bool:
         """Whether the arm is the simulated one in lock-step, which no port names."""
-        return hasattr(self.arm.port, "arm")
+        return is_virtual(self.arm.port)
 
     @property
     def holds_object(self) -> bool:

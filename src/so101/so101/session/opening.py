@@ -3,7 +3,6 @@
 import gc
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -38,17 +37,19 @@ def open_port(
     profile: Profile | None,
     world: "World | None" = None,
 ) -> Port:
-    """The serial port `name`; without one, the default virtual arm in lock-step.
+    """The serial port `name`; without one, a virtual arm in lock-step.
 
-    That arm takes the calibration and the profile's supply voltage, and nothing else from them.
+    That arm is built to match the calibration. A fitted profile shapes it, so that an owner
+    rehearses on their own arm, with errors that are too small. Otherwise it is the typical arm.
     """
     if name is not None:
         return SerialPort(name)
-    from so101_hardware import virtual  # MuJoCo is slow to import
+    from so101_hardware.virtual import LockStepPort, rehearsal_arm  # MuJoCo is slow to import
+    from so101_hardware.virtual.arms import SHAPED, shapes_arm
 
-    true = virtual.default_profile()
-    true = replace(true, voltage=profile.voltage) if profile else true
-    return virtual.LockStepPort(virtual.VirtualArm(calibration, true, world=world))
+    if shapes_arm(profile):
+        say(SHAPED)
+    return LockStepPort(rehearsal_arm(calibration, profile, world=world))
 
 
 @contextmanager

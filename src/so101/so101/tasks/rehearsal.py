@@ -1,13 +1,13 @@
 """What the virtual arm meets when a command that touches is run without a port."""
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from so101.session.loop import Session
 from so101_controllers.laws.touch.grasp import angle_for
 
 if TYPE_CHECKING:  # MuJoCo is slow to import
-    from so101_hardware.virtual import VirtualArm
+    from so101_hardware.virtual import LockStepPort, VirtualArm
 
 HAND_SECONDS = 4.0
 HAND_RADIUS = 0.02  # [m]
@@ -15,7 +15,7 @@ HAND_RADIUS = 0.02  # [m]
 
 def virtual_arm(session: Session) -> "VirtualArm | None":
     """The arm behind a lock-step port, to set a scene with."""
-    return getattr(session.arm.port, "arm", None)
+    return cast("LockStepPort", session.arm.port).arm if session.virtual else None
 
 
 def lend_a_hand(session: Session) -> None:

@@ -21,7 +21,7 @@ from so101_estimation.camera.lens import Intrinsics
 from so101_estimation.camera.mounted import Camera, Mount
 from so101_estimation.camera.poses import look_at
 from so101_estimation.identification.zeros import Touches, fit_zeros
-from so101_hardware.virtual import Cube, VirtualArm, World, random_profile
+from so101_hardware.virtual import Cube, VirtualArm, World, named_build
 
 CUBE_SIZE = 0.025  # [m]
 PAN_AXIS = np.round(SO101.pan_axis, 4)  # [m] in the base frame
@@ -82,16 +82,17 @@ def _random_obstacle(rng: np.random.Generator, radius: float, bearing: float) ->
 
 
 def miscalibrated_arm(top: TableTop, rng: np.random.Generator) -> tuple[VirtualArm, Profile]:
-    """A random arm with wrong zeros, and the stock profile after `so101 zeros` on that arm."""
+    """A lifelike arm with wrong zeros, and the stock profile after `so101 zeros` on that arm."""
     zeros = np.zeros(JOINT_COUNT)
     zeros[ARM] = rng.uniform(-ZERO_ERROR, ZERO_ERROR, 5)
-    true = replace(random_profile(int(rng.integers(2**31))), zero_correction=zeros)
+    true, mechanics = named_build("lifelike", seed=int(rng.integers(2**31)))
+    true = replace(true, zero_correction=zeros)
     world = World(table_height=0.0, obstacles=(top.obstacle,), cubes=(top.cube,))
     model, stock = ArmModel(), stock_profile(true.voltage)
     joints = rng.uniform(-1.2, 1.2, (TOUCHES, JOINT_COUNT))
     points = np.array([model.tool_position(q + zeros) for q in joints])
     fit = fit_zeros(Touches(joints, points + rng.normal(0, RULER_NOISE, points.shape)), stock)
-    return VirtualArm(profile=true, world=world), fit.applied_to(stock)
+    return VirtualArm(profile=true, world=world, mechanics=mechanics), fit.applied_to(stock)
 
 
 class OverheadCamera:

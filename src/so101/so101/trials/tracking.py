@@ -12,7 +12,7 @@ from so101_controllers.targets.sampled import SampledTarget
 from so101_description.model.dynamics import ArmModel
 from so101_description.robot import Matrix
 from so101_estimation.logs import Log
-from so101_hardware.virtual import VirtualArm
+from so101_hardware.virtual import DEFAULT_ARM, named_arm
 
 MIDDLE = np.array([0.0, -0.25, 0.1, 0.45, 0.0, 0.3])  # [rad]
 ONCE_A_LAP = np.array([0.55, 0.0, 0.0, 0.0, 0.6, 0.25])  # [rad] amplitudes
@@ -50,7 +50,7 @@ def figure_of_eight() -> SampledTarget:
 def run_controller(controller: str, on_progress: Callable[[float], None]) -> DemoRun:
     """Unfold a fresh virtual arm, follow the path with the stock profile, and park."""
     path, model = figure_of_eight(), ArmModel()
-    with virtual_session(VirtualArm(), parks=True, controller=controller) as session:
+    with virtual_session(named_arm(DEFAULT_ARM), parks=True, controller=controller) as session:
         log = session.track(path, path.unsmoothed, on_progress).log
     tool, target = (
         np.array([model.tool_position(q) for q in log.column(kind)])

@@ -15,9 +15,13 @@ from so101_controllers.targets.sampled import SampledTarget
 from so101_description.errors import So101Error
 from so101_description.robot import JOINT_COUNT
 from so101_description.servo.profile import Profile
-from so101_hardware.virtual import Mechanics, VirtualArm
+from so101_hardware.virtual import VirtualArm, rehearsal_build
 
-VARIED = ("stiffness", "damping", "inertia", "dead_band", "friction", "stribeck")
+VARIED = (
+    *("stiffness", "damping", "inertia", "dead_band", "friction", "stribeck", "load_friction"),
+    *("kick", "startup", "play", "gear_compliance", "cogging"),
+)
+MOST_LOAD_FRICTION = 0.9  # at 1, no drive could move a joint
 # At a spread of 1: the factor by which each of VARIED may be off, and the most that is added.
 FACTOR, EXTRA_DEAD_TIME, GEAR_PLAY, PAYLOAD = 1.3, 0.015, 0.012, 0.2  # -, [s], [rad], [kg]
 CHATTER_WEIGHT = 0.05  # mrad of error that one mrad of goal chatter is worth
@@ -34,7 +38,8 @@ class Tuned:
 
 def arm_around(profile: Profile, seed: int, spread: float) -> VirtualArm:
     """A virtual arm that differs from `profile` as heat, wear, a load and a slow link would."""
-    rng, joints = np.random.default_rng(seed), profile.joints
+    centre, mechanics = rehearsal_build(profile)
+    rng, joints = np.random.default_rng(seed), centre.joints
 
     def draw() -> np.ndarray:
         """From -1 to 1, half of it shared by the joints."""
@@ -43,9 +48,11 @@ def arm_around(profile: Profile, seed: int, spread: float) -> VirtualArm:
     changed = {name: getattr(joints, name) * FACTOR ** (spread * draw()) for name in VARIED}
     delay, play, payload = spread * rng.uniform(0.0, [EXTRA_DEAD_TIME, GEAR_PLAY, PAYLOAD])
     changed["dead_time"] = joints.dead_time + delay
-    true = replace(profile, joints=replace(joints, **changed), payload=profile.payload + payload)
-    start = _path(seed).position[0]
-    return VirtualArm(None, true, start=start, mechanics=Mechanics(gear_play=play), seed=seed)
+    changed["load_friction"] = changed["load_friction"].clip(max=MOST_LOAD_FRICTION)
+    if not joints.geared.any():  # the profile has no play to vary, but any real arm has some
+        mechanics = replace(mechanics, gear_play=play)
+    true = replace(centre, joints=replace(joints, **changed), payload=centre.payload + payload)
+    return VirtualArm(None, true, start=_path(seed).position[0], mechanics=mechanics, seed=seed)
 
 
 def cost(law: str, gains: dict[str, float], profile: Profile, seed: int, spread: float) -> float:

@@ -46,8 +46,8 @@ class Arguments:
     use_rviz: bool = _argument(False, "Open RViz.")
     record: bool = _argument(False, "Record targets, goals, readings and servo settings.")
     bag: str = _argument("", "The folder to record to. Empty: NAMESPACE_DATE_TIME.")
-    sim_arm: str = _argument("nominal", "Which virtual arm, as in `so101 sim --arm`.")
-    sim_seed: int = _argument(0, "The seed of sim_arm:=random.")
+    sim_arm: str = _argument("typical", "Which virtual arm, as in `so101 sim --arm`.")
+    sim_seed: int = _argument(0, "The seed of sim_arm:=lifelike or random.")
     sim_start: str = _argument("folded", "The virtual arm's first pose.")
     sim_viewer: bool = _argument(False, "Show the virtual arm in MuJoCo's window.")
 

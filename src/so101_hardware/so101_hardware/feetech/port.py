@@ -7,6 +7,7 @@ class Port(Protocol):
     """A half-duplex serial line and its clock: the wall clock, or the virtual arm's own."""
 
     name: str
+    virtual: bool = False  # whether it leads to the virtual arm in lock-step, which no path names
 
     def write(self, data: bytes) -> None:
         """Send a packet. Raises OSError if the port is gone."""
@@ -26,3 +27,8 @@ class Port(Protocol):
         """Wait until `now()` reaches `time`. In lock-step this is what moves the arm."""
 
     def close(self) -> None: ...
+
+
+def is_virtual(port: Port) -> bool:
+    """`port.virtual`, which a Port of a user's own need not have."""
+    return getattr(port, "virtual", False)

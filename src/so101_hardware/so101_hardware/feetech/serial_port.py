@@ -24,6 +24,8 @@ class PortError(So101Error):
 class SerialPort:
     """A Port on pyserial. Reads and writes go straight to the descriptor, which is cheaper."""
 
+    virtual = False
+
     def __init__(self, name: str, baud_rate: int = BAUD_RATES[0]) -> None:
         self.name = name
         # A simulator keeps its own pty open, and a pty stays exclusive after its user is killed.

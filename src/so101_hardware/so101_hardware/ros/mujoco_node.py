@@ -4,7 +4,6 @@ import os
 import threading
 import time
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +19,7 @@ from so101_description.servo.profile_file import load_profile
 from so101_hardware import virtual
 from so101_hardware.feetech.serial_port import users_of
 from so101_hardware.setup.calibration import load_calibration
+from so101_hardware.virtual.arms import SHAPED, shapes_arm
 from so101_hardware.virtual.watching import show
 
 WAVE_SIZE = np.array([0.5, 0.2, 0.2, 0.3, 0.6, 0.15])  # [rad] of a virtual leader's joints
@@ -72,29 +72,28 @@ class MujocoNode(So101Node):
 
     def _build(self) -> virtual.VirtualArm:
         declare = self.parameter
-        name = declare("arm", "nominal", "Which arm", choices=(*virtual.ARM_NAMES, "random"))
-        seed = declare("seed", 0, "The seed of a random arm", within=(0, 2**31))
+        name = declare("arm", virtual.DEFAULT_ARM, "Which arm", choices=virtual.ALL_NAMES)
+        seed = declare("seed", 0, "The seed of a lifelike or random arm", within=(0, 2**31))
         start = declare("start", "folded", "Its first pose", choices=("folded", *NAMED_POSES))
         calibration = declare("calibration", "", "The LeRobot file or id that it is built to match")
-        profile = declare("profile", "", "A profile, of which it takes only the supply voltage")
+        file = declare("profile", "", "It shapes the default arm. Others take only its voltage")
         scene = declare("scene", "", "A scene file with a table and obstacles. Empty: neither")
         if declare("leader", False, "Be a leader arm, which a hand waves about the pose `ready`"):
             ranges = load_calibration(calibration, "leader") if calibration else None
             return virtual.virtual_leader(_wave, ranges)
-        true = virtual.random_profile(seed) if name == "random" else virtual.default_profile()
-        if profile:
-            true = replace(true, voltage=load_profile(profile).voltage)
+        profile = load_profile(file) if file else None
         world = virtual.World()
         if scene:
             loaded = load_scene(scene)
             world = virtual.World(loaded.table_height, obstacles=loaded.obstacles)
+        ranges = load_calibration(calibration) if calibration else None
+        options = {"start": None if start == "folded" else start, "world": world, "seed": seed}
+        if name == virtual.DEFAULT_ARM:
+            if shapes_arm(profile):
+                self.log.warning(SHAPED)
+            return virtual.rehearsal_arm(ranges, profile, **options)
         return virtual.named_arm(
-            "nominal" if name == "random" else name,
-            load_calibration(calibration) if calibration else None,
-            true,
-            start=None if start == "folded" else start,
-            world=world,
-            seed=seed,
+            name, ranges, rated_voltage=profile.voltage if profile else None, **options
         )
 
     def _publish_truth(self) -> None:

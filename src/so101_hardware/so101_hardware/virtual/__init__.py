@@ -9,6 +9,8 @@ from so101_hardware.virtual.arms import (
     named_arm,
     named_build,
     random_arm,
+    rehearsal_arm,
+    rehearsal_build,
     virtual_leader,
 )
 from so101_hardware.virtual.faults import Faults, SimulationError
@@ -47,5 +49,7 @@ __all__ = [
     "random_arm",
     "random_profile",
     "reference_profile",
+    "rehearsal_arm",
+    "rehearsal_build",
     "virtual_leader",
 ]

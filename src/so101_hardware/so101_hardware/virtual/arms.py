@@ -7,7 +7,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from so101_description.servo.profile import Profile
+from so101_description.servo.profile import HIGH_VOLTAGE, Profile
 from so101_hardware.setup.calibration import Calibration
 from so101_hardware.virtual.arm import VirtualArm
 from so101_hardware.virtual.faults import SimulationError
@@ -22,6 +22,7 @@ LIFELIKE_NAMES = ("typical", "loose", "sticky", "strong", "drained", "warm", "la
 SEEDED_NAMES = ("lifelike", "random")  # drawn by a seed, as the second and the first kind
 DEFAULT_ARM = "typical"  # of every command that has no port
 ALL_NAMES = (*LIFELIKE_NAMES, *ARM_NAMES, *SEEDED_NAMES)
+SHAPED = "The virtual arm is shaped by the profile, so its errors are optimistic."
 HOT_C = 60.0  # its copper has 14 % more resistance; the servos cut out at 70 °C
 # Half of the 1° measured on a 12 V servo, since the encoder sees part of the gears' play.
 FLEXIBLE = Mechanics(backlash=math.radians(0.5), flex_frequency=4.5)
@@ -67,12 +68,52 @@ def named_arm(
     name: str,
     calibration: Calibration | None = None,
     profile: Profile | None = None,
+    *,
+    rated_voltage: float | None = None,
     **options: Any,
 ) -> VirtualArm:
-    """The arm of `named_build`. `options` are VirtualArm's, whose `seed` also draws the arm."""
+    """The arm of `named_build`. `options` are VirtualArm's, whose `seed` also draws the arm.
+
+    With `rated_voltage` [V] its servos are of a type that has the same values on that supply.
+    """
     true, mechanics = named_build(name, profile, options.get("seed", 0))
+    true = replace(true, voltage=rated_voltage or true.voltage)
     if name in ("hot", "warm"):
         options = {"temperature_c": HOT_C, **options}
+    return VirtualArm(calibration, true, **{"mechanics": mechanics, **options})
+
+
+def shapes_arm(profile: Profile | None) -> bool:
+    """Whether `rehearsal_build` takes its servos from `profile`, which is then true by design."""
+    return profile is not None and profile.source != "stock"
+
+
+def rehearsal_build(profile: Profile | None = None) -> Build:
+    """The arm that stands in, where there is no port, for the one that `profile` describes.
+
+    A fitted profile gives it its servos. Otherwise it has the default arm's, on the profile's
+    supply. Either way its zeros are off by the profile's corrections, and it carries the payload.
+    """
+    true, mechanics = named_build(DEFAULT_ARM)
+    if profile is None:
+        return Build(true, mechanics)
+    if shapes_arm(profile):
+        return Build(profile, mechanics if profile.joints.geared.any() else Mechanics())
+    share = profile.voltage / (12.0 if profile.voltage > HIGH_VOLTAGE else true.voltage)
+    true = replace(
+        scaled(true, stiffness=share, torque_limit=share),
+        voltage=profile.voltage,
+        payload=profile.payload,
+        zero_correction=profile.zero_correction,
+    )
+    return Build(true, mechanics)
+
+
+def rehearsal_arm(
+    calibration: Calibration | None = None, profile: Profile | None = None, **options: Any
+) -> VirtualArm:
+    """The arm of `rehearsal_build`. `options` are VirtualArm's."""
+    true, mechanics = rehearsal_build(profile)
     return VirtualArm(calibration, true, **{"mechanics": mechanics, **options})
 
 

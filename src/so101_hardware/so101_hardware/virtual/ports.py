@@ -25,7 +25,7 @@ _TCGETS2, _TERMIOS2_SIZE = 0x802C542A, 44  # Linux's ioctl that gives the baud r
 class LockStepPort:
     """A `Port` whose clock is the virtual arm's. Time passes only while its user waits."""
 
-    name = "the virtual arm"
+    name, virtual = "the virtual arm", True
 
     def __init__(self, arm: VirtualArm) -> None:
         self.arm = arm

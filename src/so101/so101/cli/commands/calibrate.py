@@ -90,9 +90,9 @@ def _travel(sweep: Sweep) -> Table:
 
 
 def _virtual_arm_in_a_hand() -> Port:
-    from so101_hardware.virtual import JointHand, LockStepPort, VirtualArm
+    from so101_hardware.virtual import DEFAULT_ARM, JointHand, LockStepPort, named_arm
 
-    arm = VirtualArm(calibrated=False, start="zero")
+    arm = named_arm(DEFAULT_ARM, calibrated=False, start="zero")
 
     def to_both_stops(time: float) -> Vector:
         swing = 1.2 * np.sin(2 * np.pi * min(time / 12.0, 1.0))

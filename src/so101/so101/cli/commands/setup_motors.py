@@ -57,9 +57,9 @@ def command(
 
 
 def _new_virtual_servos() -> tuple[Port, Callable[[str], None]]:
-    from so101_hardware.virtual import LockStepPort, VirtualArm
+    from so101_hardware.virtual import DEFAULT_ARM, LockStepPort, named_arm
 
-    arm = VirtualArm(calibrated=False)
+    arm = named_arm(DEFAULT_ARM, calibrated=False)
     for servo in arm.servos:
         servo.store({registers.ID: 1})
 

@@ -33,6 +33,7 @@ def command(
 ) -> None:
     """Search for gains in simulation, and save them in the profile. No real arm moves."""
     from so101.trials.tuning import tune  # MuJoCo is slow to import
+    from so101_hardware.virtual.arms import SHAPED, shapes_arm
 
     if not 0.0 <= spread <= WIDEST_SPREAD:
         raise So101Error(f"--spread {spread:g} is out of range; give 0 to {WIDEST_SPREAD:g}")
@@ -47,4 +48,6 @@ def command(
     text = f"Worst simulated cost: {tuned.default_cost:.2f} -> {tuned.cost:.2f} mrad, with {gains}"
     default = tuned.default_cost if tuned.default_cost < float("inf") else None
     result = {"gains": tuned.gains, "cost_mrad": tuned.cost, "default_cost_mrad": default}
+    if shapes_arm(arm):
+        result, text = {**result, "shaped_by_profile": True}, f"{text}\n{SHAPED}"
     emit(result, text, as_json, virtual=True)
