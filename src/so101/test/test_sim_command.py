@@ -11,10 +11,12 @@ import numpy as np
 import pytest
 import serial
 
+from so101.cli.commands import sim as sim_command
+from so101_description.servo.profile import stock_profile
 from so101_description.servo.profile_file import save_profile
 from so101_estimation.logs import read_log
 from so101_hardware.feetech.protocol import Instruction, ServoAlarm, frame
-from so101_hardware.virtual import random_profile
+from so101_hardware.virtual import ALL_NAMES, Mechanics, named_arm, named_build, random_profile
 
 
 @pytest.mark.realtime
@@ -57,6 +59,39 @@ def test_sim_builds_the_arm_and_scene_asked_for(so101, tmp_path):
     assert row["shoulder_pan.position"] < -0.01
 
 
+@pytest.fixture
+def served(so101, monkeypatch):
+    """The arm that `so101 sim` would serve."""
+
+    def build(*arguments):
+        arms = []
+        monkeypatch.setattr(sim_command, "_serve", lambda arm, *_: arms.append(arm))
+        assert so101("sim", *arguments).code == 0
+        return arms[0]
+
+    return build
+
+
+@pytest.mark.parametrize("name", [None, *ALL_NAMES])
+def test_sim_serves_the_arm_of_that_name(served, name):
+    arm = served("--seed", 3, *(["--arm", name] if name else []))
+    same = named_arm(name or "typical", seed=3)
+    np.testing.assert_equal(vars(arm.profile.joints), vars(same.profile.joints))
+    assert (arm.mechanics, arm.profile.payload) == (same.mechanics, same.profile.payload)
+    assert (arm.truth().temperature_c == same.truth().temperature_c).all()
+
+
+@pytest.mark.parametrize(
+    ("profile", "mechanics"),
+    [(random_profile(1), Mechanics()), (stock_profile(), named_build("typical").mechanics)],
+)
+def test_a_profile_alone_shapes_the_arm(served, tmp_path, profile, mechanics):
+    save_profile(tmp_path / "arm.yaml", profile)
+    arm = served("--profile", tmp_path / "arm.yaml")
+    np.testing.assert_allclose(arm.profile.joints.damping, profile.joints.damping, rtol=1e-3)
+    assert arm.mechanics == mechanics
+
+
 def test_sim_plays_a_leader(so101, tmp_path):
     (tmp_path / "path.csv").write_text("time,shoulder_pan\n0,0\n0.2,0.2\n9,0.2\n")
     row = last_row(so101, tmp_path, "--leader", tmp_path / "path.csv")
@@ -66,7 +101,8 @@ def test_sim_plays_a_leader(so101, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["--arm", "rusty"], "choose from nominal"),
+        (["--arm", "rusty"], "choose from typical"),
+        (["--arm", "lifelike", "--profile", "arm.yaml"], "give only one"),
         (["--lost", "2"], "give 0 to 1"),
         (["--cube", "0.3"], "X,Y"),
         (["--fault", "silent"], "silent:JOINT"),

@@ -14,14 +14,16 @@ from so101_hardware.feetech import registers as reg
 from so101_hardware.guard import GuardState
 from so101_hardware.guard.routes import Routes
 from so101_hardware.setup.calibration import default_calibration
-from so101_hardware.virtual import Push, VirtualArm, World, default_profile, random_arm
+from so101_hardware.virtual import Push, VirtualArm, World, default_profile, named_arm
 
 OUT = np.array([0.3, 0.6, -0.6, 0.2, 0.5, 0.4])
 READY, MODEL = named_pose("ready"), ArmModel()
+SEEDS = [*range(6), 10, 11, 13]
 
 
 def loaded_arm(seed, **options):
-    robot = random_arm(seed, **options)
+    """From seed 10 on it is a lifelike one. Odd seeds carry 200 g."""
+    robot = named_arm("random" if seed < 10 else "lifelike", seed=seed, **options)
     robot.set_payload(0.2 * (seed % 2))
     return robot
 
@@ -32,7 +34,7 @@ def tool_travel(positions, start):
     return max(np.linalg.norm(MODEL.tool_position(q) - tool) for q in positions)
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_a_hold_at_rest_neither_sags_nor_lunges(rig, seed):
     driver = rig(loaded_arm(seed)).go_to(OUT)
     before = driver.robot.true_position()
@@ -41,7 +43,7 @@ def test_a_hold_at_rest_neither_sags_nor_lunges(rig, seed):
 
 
 @pytest.mark.parametrize("way", [1, -1])
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_a_hold_in_mid_move_stays_where_the_arm_was(rig, seed, way):
     driver = rig(loaded_arm(seed)).go_to(OUT)
     at_stop = driver.run(1.0, lambda time: OUT + way * 0.3 * time * np.array([1, 1, 1, 1, 1, 0]))[
@@ -62,7 +64,7 @@ def test_an_emergency_stop_gives_way_to_a_push_that_a_plain_hold_resists(rig):
     assert pushed_aside(lambda arm: arm.emergency_stop()) > 0.15
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [*range(4), 10, 11])
 def test_a_yielding_hold_stops_pushing_and_does_not_park(rig, seed):
     driver = rig(loaded_arm(seed)).go_to(OUT)
     robot = driver.robot
@@ -121,11 +123,11 @@ def test_a_jaw_that_closes_on_something_while_parking_ends_the_park(rig):
     assert driver.arm.state is GuardState.HOLDING and "closed on an object" in driver.arm.reason
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_parking_returns_slowly_to_the_pose_found_and_then_releases(rig, seed):
     found = named_pose("rest") + np.array([0.4, 0.0, 0.1, -0.3, -0.5, 0.2])
     driver = rig(loaded_arm(seed, start=found))
-    found = driver.robot.true_position()
+    found = driver.run(0.5)[-1]  # a laden wrist droops
     path = driver.go_to(OUT).park()
     assert np.abs(np.diff(path[:-5], axis=0)).max() / driver.period < 1.0
     assert driver.arm.state is GuardState.OFF and not driver.robot.truth().torque_on.any()

@@ -8,10 +8,11 @@ from so101_description.servo.profile import LEROBOT_SETTINGS, ServoSettings
 from so101_hardware.feetech import registers as reg
 from so101_hardware.feetech.protocol import Instruction, frame, parse
 from so101_hardware.guard import GuardError, GuardState
-from so101_hardware.virtual import Firmware, VirtualArm, random_arm
+from so101_hardware.virtual import Firmware, VirtualArm, named_arm
 
 OUT = np.array([0.3, 0.5, -0.4, 0.3, 0.5, 0.4])
 DEGREE = np.radians(1.0)
+ARMS = [("random", seed) for seed in range(6)] + [("lifelike", 1), ("loose", 0), ("strong", 0)]
 
 
 def leave_at_zero(robot, register):
@@ -63,9 +64,9 @@ def test_stale_goals_in_enabled_servos_move_nothing(rig, offsets, start, load_si
     assert moved_by_enable(rig(robot)) < DEGREE
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_stale_goals_move_no_arm_whatever_it_carries(rig, seed):
-    robot = random_arm(seed)
+@pytest.mark.parametrize(("name", "seed"), ARMS)
+def test_stale_goals_move_no_arm_whatever_it_carries(rig, name, seed):
+    robot = named_arm(name, seed=seed)
     robot.place(OUT)
     robot.set_payload(0.2 * (seed % 2))
     enable_without_goals(robot, [None] * 6)
@@ -73,9 +74,9 @@ def test_stale_goals_move_no_arm_whatever_it_carries(rig, seed):
 
 
 @pytest.mark.parametrize("reports_load", [True, False])
-@pytest.mark.parametrize("seed", range(6))
-def test_a_held_arm_keeps_its_pose_and_its_grip(rig, seed, reports_load):
-    robot = random_arm(seed)
+@pytest.mark.parametrize(("name", "seed"), ARMS)
+def test_a_held_arm_keeps_its_pose_and_its_grip(rig, name, seed, reports_load):
+    robot = named_arm(name, seed=seed)
     robot.set_payload(0.2 * (seed % 2))
     if not reports_load:
         leave_at_zero(robot, reg.PRESENT_LOAD)

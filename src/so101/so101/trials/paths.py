@@ -1,4 +1,4 @@
-"""Seeded paths in four families, all clear of the table and of the arm itself."""
+"""Seeded paths in five families, all clear of the table and of the arm itself."""
 
 from collections.abc import Callable
 
@@ -16,6 +16,7 @@ RMS_SPEED = 0.4  # [rad/s] over the five arm joints, as in teleoperated episodes
 ROW_RATE = 100  # [Hz]
 POLICY_RATE = 30  # [Hz] LeRobot's usual frame rate
 POLICY_JITTER = 0.001  # [rad] of each action
+CREEP_SPEEDS = (0.012, 0.08)  # [rad/s] where a real joint cogs and moves in jerks
 
 
 def _pose(rng: Generator) -> Vector:
@@ -71,11 +72,22 @@ def policy_like(rng: Generator, duration: float) -> SampledTarget:
     return SampledTarget(time, rows + rng.normal(0.0, POLICY_JITTER, rows.shape))
 
 
+def creep(rng: Generator, duration: float) -> SampledTarget:
+    """Each joint at one slow speed, out for half of the time and then back."""
+    start, time = _pose(rng), _rows(duration)
+    way = np.sign(0.5 * (LOWER + UPPER) - start)
+    speed = way * np.exp(rng.uniform(*np.log(CREEP_SPEEDS), JOINT_COUNT))
+    rounded = np.tanh(time / 0.2) * np.tanh((0.5 * duration - time) / 0.2)
+    travel = np.cumsum(rounded * np.tanh((duration - time) / 0.2)) / ROW_RATE
+    return SampledTarget(time, np.clip(start + np.outer(travel, speed), LOWER, UPPER))
+
+
 FAMILIES: dict[str, Callable[[Generator, float], SampledTarget]] = {
     "hold": hold,
     "point-to-point": point_to_point,
     "multisine": multisine,
     "policy-like": policy_like,
+    "creep": creep,
 }
 MOVING_FAMILIES = ("point-to-point", "multisine", "policy-like")
 

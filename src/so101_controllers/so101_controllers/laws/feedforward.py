@@ -21,8 +21,8 @@ def setpoint_ahead(target: Target, time: float, lead: Vector) -> Setpoint:
     return target.sample(time + mean).shifted(lead - mean)
 
 
-def motion_torque(context: LawContext, estimate: Estimate, motion: Setpoint) -> Vector:
-    """[N m] that the links, the payload, the rotors and the damping take along `motion`."""
+def link_torque(context: LawContext, estimate: Estimate, motion: Setpoint) -> Vector:
+    """[N m] that the gears pass on to the links and the payload along `motion`."""
     position, velocity, acceleration = motion
     torque = context.model.inverse_dynamics(position, velocity, acceleration)
     if context.residual is not None:
@@ -30,7 +30,14 @@ def motion_torque(context: LawContext, estimate: Estimate, motion: Setpoint) -> 
     lever = estimate.jacobian[:3]
     torque += estimate.payload * context.model.payload_torque(position)
     torque += max(estimate.payload, 0.0) * (lever @ acceleration @ lever)
-    return torque + estimate.joints.inertia * acceleration + estimate.joints.damping * velocity
+    return torque + estimate.link_damping * velocity
+
+
+def motion_torque(context: LawContext, estimate: Estimate, motion: Setpoint) -> Vector:
+    """[N m] that the links, the payload, the rotors and the damping take along `motion`."""
+    joints = estimate.joints
+    rotors = joints.inertia * motion.acceleration + joints.damping * motion.velocity
+    return link_torque(context, estimate, motion) + rotors
 
 
 def cancelled_disturbance(estimate: Estimate) -> Vector:
@@ -63,5 +70,7 @@ def goal_for(context: LawContext, estimate: Estimate, drive: Vector, velocity: V
     # The servo's derivative term adds this share of any change of the gap, so change it less.
     kick = joints.kick * (-math.expm1(-period / KICK_FILTER) / period)
     drive = (drive + kick * joints.stiffness * estimate.filtered_gap_ahead) / (1.0 + kick)
+    startup = joints.startup * joints.stiffness / (1.0 + kick)
+    drive = drive - startup * np.tanh(drive / (startup + SMOOTHING_GAP * joints.stiffness))
     gap = gap_for(drive, joints, SMOOTHING_GAP + 2.0 * estimate.roughness)
     return estimate.position_ahead + 0.5 * period * velocity + gap

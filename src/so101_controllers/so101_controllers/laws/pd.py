@@ -11,8 +11,8 @@ from so101_estimation.estimator.estimate import Estimate
 
 @dataclass(frozen=True)
 class PdGains(TorqueGains):
-    stiffness: float = gain(1.5, 0.0, 8.0, "Position gain, as a multiple of the servo's own")
-    damping: float = gain(0.02, 0.0, 0.2, "[s] Velocity gain, per unit of the servo's stiffness")
+    stiffness: float = gain(3.0, 0.0, 8.0, "Position gain, as a multiple of the servo's own")
+    damping: float = gain(0.014, 0.0, 0.2, "[s] Velocity gain, per unit of the servo's stiffness")
 
 
 class Pd(TorqueLaw):

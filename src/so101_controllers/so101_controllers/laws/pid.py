@@ -17,16 +17,13 @@ LARGEST_ERROR = 0.02  # [rad] integrated; more is a move under way, not a steady
 
 @dataclass(frozen=True)
 class PidGains(TorqueGains):
-    stiffness: float = gain(2.0, 0.0, 8.0, "Position gain, as a multiple of the servo's own")
+    stiffness: float = gain(3.0, 0.0, 8.0, "Position gain, as a multiple of the servo's own")
     integral: float = gain(8.0, 0.0, 60.0, "[1/s] Gap per integrated error")
-    damping: float = gain(0.02, 0.0, 0.2, "[s] Gap per measured speed")
+    damping: float = gain(0.014, 0.0, 0.2, "[s] Gap per error in speed")
 
 
 class Pid(TorqueLaw):
-    """The derivative acts on the measurement, so a jump of the target does not kick.
-
-    What that damping takes from a wanted motion is fed forward, like the servo's own.
-    """
+    """The derivative is the target's own speed less the arm's, so a jump does not kick."""
 
     gains: PidGains = PidGains()
 
@@ -39,13 +36,12 @@ class Pid(TorqueLaw):
         self._integral.reset()
 
     def torque(self, estimate: Estimate, tracking: Tracking) -> Vector:
-        gains, (wanted, error, _) = self.gains, tracking
+        gains, (wanted, error, speed_error) = self.gains, tracking
         # A stuck joint cannot answer a fraction of a tick, and integrating that would make it hunt.
         felt = np.clip(error, -LARGEST_ERROR, LARGEST_ERROR)
         felt[np.abs(error) + np.abs(wanted.velocity) < gains.tolerance + 1.5 * TICK] = 0.0
-        gap = gains.stiffness * error - gains.damping * estimate.velocity_ahead
+        gap = gains.stiffness * error + gains.damping * speed_error
         gap += self._integral.advance(gains.integral * felt, estimate.reading)
-        gap += gains.damping * wanted.shifted(-0.5 * self.context.period).velocity
         return motion_torque(self.context, estimate, wanted) + estimate.joints.stiffness * gap
 
     def goal(self, estimate: Estimate, target: Target, time: float) -> Vector:

@@ -1,4 +1,4 @@
-"""The frame of a law that decides a torque. Friction, dead band and dead time are met here."""
+"""The frame of a law that decides a torque. Friction, play, cogging and delay are met here."""
 
 from abc import abstractmethod
 from dataclasses import dataclass, fields
@@ -7,18 +7,21 @@ from typing import NamedTuple
 import numpy as np
 
 from so101_controllers.laws.base import Gains, Law, LawContext, gain
-from so101_controllers.laws.feedforward import goal_for, setpoint_ahead, with_friction
+from so101_controllers.laws.feedforward import goal_for, link_torque, setpoint_ahead, with_friction
+from so101_controllers.laws.gears import PREVIEW, Gears, cogging_torque
 from so101_controllers.laws.resting import Rest
 from so101_controllers.laws.slack import Slack, calm
 from so101_controllers.targets.basic import Setpoint, Target
 from so101_description.robot import TICK, Vector
 from so101_estimation.estimator.estimate import Estimate
 
+REVERSAL_TIME = 0.011  # [s] over which friction is turned round: a jump would knock the link
+
 
 @dataclass(frozen=True)
 class TorqueGains(Gains):
-    slide_speed: float = gain(0.02, 0.002, 0.5, "[rad/s] Friction is fully met above this speed")
-    approach_rate: float = gain(10.0, 0.0, 40.0, "[1/s] How strongly an error asks for sliding")
+    slide_speed: float = gain(0.012, 0.002, 0.5, "[rad/s] Friction is fully met above this speed")
+    approach_rate: float = gain(8.0, 0.0, 40.0, "[1/s] How strongly an error asks for sliding")
     tolerance: float = gain(0.0007, 0.0, 0.02, "[rad] An error this small is left alone at rest")
 
 
@@ -31,19 +34,21 @@ class Tracking(NamedTuple):
 
 
 class TorqueLaw(Law):
-    """A subclass says which torque it wants, as if the joints had no friction and no delay."""
+    """A subclass says which torque it wants, as if the joints had no friction, play or delay."""
 
     gains: TorqueGains = TorqueGains()
 
     def __init__(self, context: LawContext) -> None:
         super().__init__(context)
-        self._rest, self._slack = Rest(context), Slack(context.period)
+        self._rest = Rest(context)
+        self._gears, self._slack = Gears(context.period), Slack(context.period)
 
     def __init_subclass__(cls) -> None:
         # The tolerance decides how the arm rests, which a search on moving paths does not see.
         cls.tunable = tuple(gain.name for gain in fields(cls.gains) if gain.name != "tolerance")
 
     def reset(self) -> None:
+        self._gears.reset()
         self._rest.reset()
 
     @abstractmethod
@@ -56,15 +61,23 @@ class TorqueLaw(Law):
         at_onset = wanted.shifted(-half)
         error = at_onset.position - estimate.position_ahead
         speed_error = at_onset.velocity - estimate.velocity_ahead
+        load = link_torque(self.context, estimate, wanted) - estimate.link_disturbance
+        later = setpoint_ahead(target, time + half + PREVIEW, estimate.lead)
+        coming = load + estimate.link_inertia * (later.acceleration - wanted.acceleration)
+        coming += estimate.link_damping * (later.velocity - wanted.velocity)
         slack = self._slack.update(estimate, error, wanted.velocity)
-        firm, tolerance = calm(slack), gains.tolerance + slack
-
-        # Where there is play, the law's feedback gives way to the servo's own, which is stable.
-        torque = self.torque(estimate, Tracking(wanted, firm * error, firm * speed_error))
+        error, speed_error, crossing, share = self._gears.steer(
+            estimate, load, coming, error, speed_error
+        )
+        firm, tolerance, speed = calm(slack), gains.tolerance + slack, wanted.velocity + crossing
+        torque = self.torque(estimate, Tracking(wanted, firm * share * error, firm * speed_error))
+        # What is left of the feedback is the servo's own stiffness, which never rattles.
         torque += (1.0 - firm) * estimate.joints.stiffness * error
-        # Within the tolerance friction is left to hold the joint, or it would hunt.
+        torque += estimate.joints.damping * crossing
+        torque -= cogging_torque(estimate, speed, self.context.period)
         beyond = error - np.minimum(np.maximum(error, -tolerance), tolerance)
-        way = np.tanh((wanted.velocity + firm * gains.approach_rate * beyond) / gains.slide_speed)
-        drive = with_friction(estimate, torque, wanted.velocity, way)
+        sliding = gains.slide_speed + REVERSAL_TIME * np.abs(wanted.acceleration)
+        way = np.tanh((wanted.velocity + firm * gains.approach_rate * beyond) / sliding)
+        drive = with_friction(estimate, torque, speed, way)
         goal = goal_for(self.context, estimate, drive, wanted.velocity)
         return self._rest.goal(goal, estimate, wanted, tolerance + 0.5 * TICK)

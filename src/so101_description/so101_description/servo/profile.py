@@ -170,22 +170,22 @@ class Profile:
 
 
 STOCK_P = 16
-# How far arms lie from the stock values (one standard deviation), judged from the published
-# ranges. Those of TORQUE_PARAMETERS are per unit of stiffness.
+# How far arms lie from the stock values (one standard deviation), judged from recordings of real
+# ones. Those of TORQUE_PARAMETERS are per unit of stiffness.
 STOCK_SPREAD = {
-    "stiffness": 0.35,
-    "damping": 0.025,
-    "inertia": 0.001,
-    "dead_time": 0.007,
-    "dead_band": 0.006,
-    "friction": 0.01,
-    "load_friction": 0.15,
-    "stribeck": 0.005,
+    "stiffness": 0.3,
+    "damping": 0.008,
+    "inertia": 0.0003,
+    "dead_time": 0.006,
+    "dead_band": 0.0012,
+    "friction": 0.004,
+    "load_friction": 0.1,
+    "stribeck": 0.0015,
     "stribeck_speed": 0.05,
     "torque_limit": 0.08,
-    "kick": 0.015,
-    "startup": 0.003,
-    "play": 0.004,
+    "kick": 0.007,
+    "startup": 0.002,
+    "play": 0.003,
     "gear_compliance": 0.003,
     "cogging": 0.02,
 }

@@ -8,7 +8,8 @@ import numpy as np
 from so101_description.robot import ARM, JOINT_COUNT, TICK, Matrix, Vector
 from so101_description.servo.profile import JointParameters, Profile
 from so101_description.servo.reading import Reading
-from so101_estimation.estimator import kernel
+from so101_estimation.estimator import layout
+from so101_estimation.estimator.joint import OUTPUT_INERTIA
 
 # [N] The tool force's prior. It only matters along a direction that no joint can feel.
 FORCE_PRIOR = 30.0
@@ -23,11 +24,12 @@ class Estimate:
     latency: float  # [s] from a reading to the write of its goal, as measured
     jacobian: Matrix  # the tool's, at this pose
     surprise: Vector  # the recent mean square of the innovations, which is near 1 if all is well
-    roughness: Vector  # [rad] RMS of the readings' motion that no model explains, such as play
+    roughness: Vector  # [rad] RMS of the readings' motion that the model cannot explain
     _profile: Profile
-    _blocks: Matrix  # a row per entry of the kernel's block, a column per joint
+    _blocks: Matrix  # a row per entry of a block, a column per joint
     payload: float  # [kg] at the tool, the profile's included; a push up or down looks like one
-    _covariance: Matrix
+    _variances: Vector
+    _disturbance_covariance: Matrix  # see `kernel.error_bars`
     _terms: Matrix
     _ahead: Matrix
 
@@ -38,70 +40,101 @@ class Estimate:
     @property
     def position(self) -> Vector:
         """[rad] finer than a tick while the joint moves."""
-        return self._blocks[kernel.POSITION]
+        return self._blocks[layout.POSITION]
 
     @property
     def velocity(self) -> Vector:
-        return self._blocks[kernel.VELOCITY]
+        return self._blocks[layout.VELOCITY]
 
     @property
     def acceleration(self) -> Vector:
         """[rad/s²] by the model, over the last cycle."""
-        return self._terms[kernel.ACCELERATION]
+        return self._terms[layout.ACCELERATION]
 
     @property
     def lead(self) -> Vector:
         """[s] from this reading until the next goal makes torque: latency plus dead time."""
-        return self._blocks[kernel.DEAD_TIME] + self.latency
+        return self._blocks[layout.DEAD_TIME] + self.latency
 
     @property
     def position_ahead(self) -> Vector:
         """[rad] `lead` from now, where the goals already under way will have taken the arm."""
-        return self._ahead[0]
+        return self._ahead[layout.POSITION]
 
     @property
     def velocity_ahead(self) -> Vector:
-        return self._ahead[1]
+        return self._ahead[layout.VELOCITY]
 
     @property
     def filtered_gap_ahead(self) -> Vector:
         """[rad] the state of the servo's derivative term by then: see `equation.kicked`."""
-        return self._ahead[2]
+        return self._ahead[layout.FILTERED_GAP]
+
+    @property
+    def twist_ahead(self) -> Vector:
+        """[rad] by which the rotor leads the link by then, in the gears' play and spring."""
+        return self._ahead[layout.TWIST]
+
+    @property
+    def rotor_speed_ahead(self) -> Vector:
+        return self._ahead[layout.ROTOR_SPEED]
+
+    @property
+    def cogging_phasor(self) -> Matrix:
+        """[N m] (2, 6): on the rotor, times the cosine and sine of COGGING_ORDER * its angle."""
+        return (
+            self._blocks[layout.COG_COSINE : layout.COG_SINE + 1] / self._blocks[layout.COMPLIANCE]
+        )
+
+    @property
+    def link_damping(self) -> Vector:
+        """[N m s/rad] beyond the play."""
+        return self._blocks[layout.LINK_DRAG] / self._blocks[layout.COMPLIANCE]
+
+    @property
+    def link_disturbance(self) -> Vector:
+        """[N m] the part of `disturbance` that acts beyond the play."""
+        return self._blocks[layout.LINK_DISTURBANCE] / self._blocks[layout.COMPLIANCE]
 
     @property
     def link_inertia(self) -> Vector:
         """[kg m²] that links and payload put on each joint; the rotor's is in `joints`."""
-        payload = max(self.payload, 0.0) * self._terms[kernel.PAYLOAD_INERTIA]
-        return self._terms[kernel.LINK_INERTIA] + payload
+        payload = max(self.payload, 0.0) * self._terms[layout.PAYLOAD_INERTIA]
+        return self._terms[layout.LINK_INERTIA] + payload + OUTPUT_INERTIA
 
     @property
     def payload_weight(self) -> Vector:
         """[N m] that each joint needs to carry one more kilogram at the tool."""
-        return self._terms[kernel.PAYLOAD_WEIGHT]
+        return self._terms[layout.PAYLOAD_WEIGHT]
 
     @cached_property
     def joints(self) -> JointParameters:
         """The profile's parameters, as refined by the motion seen so far."""
-        stiffness = 1.0 / self._blocks[kernel.COMPLIANCE]
+        stiffness = 1.0 / self._blocks[layout.COMPLIANCE]
         torques = self._blocks * stiffness
         return JointParameters(
             stiffness=stiffness,
-            damping=torques[kernel.DAMPING],
-            inertia=torques[kernel.INERTIA],
-            dead_time=self._blocks[kernel.DEAD_TIME],
-            dead_band=self._blocks[kernel.DEAD_BAND],
-            friction=torques[kernel.FRICTION],
-            load_friction=self._blocks[kernel.LOAD_FRICTION],
-            stribeck=torques[kernel.STRIBECK],
-            stribeck_speed=self._terms[kernel.STRIBECK_SPEED],
-            torque_limit=self._terms[kernel.TORQUE_LIMIT] * stiffness,
-            kick=self._blocks[kernel.KICK],
+            damping=torques[layout.DAMPING],
+            inertia=torques[layout.INERTIA],
+            dead_time=self._blocks[layout.DEAD_TIME],
+            dead_band=self._blocks[layout.DEAD_BAND],
+            friction=torques[layout.FRICTION],
+            load_friction=self._blocks[layout.LOAD_FRICTION],
+            stribeck=torques[layout.STRIBECK],
+            stribeck_speed=self._terms[layout.STRIBECK_SPEED],
+            torque_limit=self._terms[layout.TORQUE_LIMIT] * stiffness,
+            kick=self._blocks[layout.KICK],
+            startup=self._blocks[layout.STARTUP],
+            play=self._blocks[layout.PLAY],
+            gear_compliance=self._blocks[layout.GEAR_COMPLIANCE] / stiffness,
+            cogging=self._profile.joints.cogging,
         )
 
     @cached_property
     def disturbance(self) -> Vector:
         """[N m] acting on each joint that neither the arm nor `payload` explains."""
-        return self._blocks[kernel.DISTURBANCE] / self._blocks[kernel.COMPLIANCE]
+        gap = self._blocks[layout.DISTURBANCE] + self._blocks[layout.LINK_DISTURBANCE]
+        return gap / self._blocks[layout.COMPLIANCE]
 
     @cached_property
     def external_torque(self) -> Vector:
@@ -118,19 +151,19 @@ class Estimate:
     def position_sigma(self) -> Vector:
         """A joint at rest repeats one reading, which the filter would count as many."""
         resting = np.exp(-np.abs(self.velocity) / RESTING_SPEED)
-        return np.maximum(self._sigma(kernel.POSITION), resting * TICK / np.sqrt(12.0))
+        return np.maximum(self._sigma(layout.POSITION), resting * TICK / np.sqrt(12.0))
 
     @property
     def velocity_sigma(self) -> Vector:
-        return self._sigma(kernel.VELOCITY)
+        return self._sigma(layout.VELOCITY)
 
     @property
     def disturbance_sigma(self) -> Vector:
-        return self._sigma(kernel.DISTURBANCE) / self._blocks[kernel.COMPLIANCE]
+        return np.sqrt(np.diagonal(self._disturbance_covariance)[:JOINT_COUNT])
 
     @property
     def payload_sigma(self) -> float:
-        return float(np.sqrt(self._covariance[kernel.PAYLOAD, kernel.PAYLOAD]))
+        return float(np.sqrt(self._variances[layout.PAYLOAD]))
 
     @property
     def external_torque_sigma(self) -> Vector:
@@ -141,17 +174,12 @@ class Estimate:
         return np.sqrt(np.diagonal(self._force[1]))
 
     def _sigma(self, entry: int) -> Vector:
-        return np.sqrt(np.diagonal(self._covariance)[entry : kernel.PAYLOAD : kernel.BLOCK])
+        return np.sqrt(self._variances[entry : layout.PAYLOAD : layout.BLOCK])
 
     @cached_property
     def _torque_covariance(self) -> Matrix:
-        joint = np.arange(JOINT_COUNT)
-        stiffness = 1.0 / self._blocks[kernel.COMPLIANCE]
-        slope = np.zeros((JOINT_COUNT, kernel.SIZE))
-        slope[joint, joint * kernel.BLOCK + kernel.DISTURBANCE] = stiffness
-        slope[joint, joint * kernel.BLOCK + kernel.COMPLIANCE] = -self.disturbance * stiffness
-        slope[:, kernel.PAYLOAD] = -self.payload_weight
-        return slope @ self._covariance @ slope.T
+        slope = np.column_stack([np.eye(JOINT_COUNT), -self.payload_weight])
+        return slope @ self._disturbance_covariance @ slope.T
 
     @cached_property
     def _force(self) -> tuple[Vector, Matrix]:

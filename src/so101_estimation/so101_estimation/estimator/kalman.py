@@ -1,21 +1,22 @@
 """An extended Kalman filter on the joint equation, fed with readings and the goals as written.
 
-Besides position and velocity it estimates a disturbance torque per joint, the payload, and the
-equation's own parameters, within the profile's uncertainty. That last part is what lets the stock
-profile serve an arm that is half as stiff or twice as slow.
+Besides each link's position and velocity it estimates where the rotor is within the gears' play,
+the cogging, a disturbance torque, the payload, and the equation's own parameters, within the
+profile's uncertainty. That last part is what lets the stock profile serve an arm that is half as
+stiff or twice as slow.
 """
 
 import numpy as np
 
 from so101_description.model.dynamics import ArmModel
 from so101_description.robot import JOINT_COUNT, TICK, JointLimits
-from so101_description.servo.equation import torque_at
 from so101_description.servo.profile import Profile
 from so101_description.servo.reading import Reading
 from so101_description.servo.residual import Residual
-from so101_estimation.estimator import kernel
+from so101_description.servo.simulation import resting_twist
+from so101_estimation.estimator import kernel, layout
 from so101_estimation.estimator.estimate import Estimate
-from so101_estimation.estimator.kernel import (
+from so101_estimation.estimator.layout import (
     BLOCK,
     DISTURBANCE,
     PAYLOAD,
@@ -28,6 +29,16 @@ from so101_estimation.estimator.prior import parameter_prior
 LONGEST_SILENCE = 0.25  # [s] after this the motion is unknown, and starts afresh
 INSTANT = 1e6  # [rad/s²] a ramp that only keeps to its top speed, as servos with a kick do
 HISTORY = 64  # goals kept: 128 ms at 500 Hz
+START_SIGMAS = {
+    POSITION: TICK,
+    VELOCITY: 0.1,
+    layout.TWIST: 0.002,
+    layout.ROTOR_SPEED: 0.1,
+    layout.FILTERED_GAP: TICK,
+    DISTURBANCE: 0.01,
+    layout.LINK_DISTURBANCE: 0.0005,
+}
+DISTURBANCES = [DISTURBANCE, layout.LINK_DISTURBANCE]
 
 
 class Estimator:
@@ -48,11 +59,12 @@ class Estimator:
         unlimited = np.full(JOINT_COUNT, np.inf)
         self._limits = np.array(limits or (-unlimited, unlimited))
         self._x, self._covariance, self._bounds = parameter_prior(profile)
-        self._terms = np.zeros((kernel.TERM_COUNT, JOINT_COUNT))
-        self._terms[kernel.TORQUE_LIMIT] = profile.joints.torque_limit / profile.joints.stiffness
-        self._terms[kernel.STRIBECK_SPEED] = profile.joints.stribeck_speed
+        self._terms = np.zeros((layout.TERM_COUNT, JOINT_COUNT))
+        self._terms[layout.TORQUE_LIMIT] = profile.joints.torque_limit / profile.joints.stiffness
+        self._terms[layout.STRIBECK_SPEED] = profile.joints.stribeck_speed
+        self._terms[layout.COGGING] = profile.joints.cogging / profile.joints.stiffness
         kick = profile.joints.kick
-        self._terms[kernel.RAMP] = profile.settings.ramp_acceleration or INSTANT * (kick > 0.0)
+        self._terms[layout.RAMP] = profile.settings.ramp_acceleration or INSTANT * (kick > 0.0)
         self._blocks = self._x[:PAYLOAD].reshape(JOINT_COUNT, BLOCK).T
         self._history = np.zeros((HISTORY, JOINT_COUNT + 1))
         self._misfit = np.zeros((2, JOINT_COUNT))
@@ -63,7 +75,7 @@ class Estimator:
 
     def restart(self) -> None:
         """Forget motion and disturbance, as after a stop. What was learnt about the arm stays."""
-        self._blocks[DISTURBANCE] = 0.0
+        self._blocks[DISTURBANCES] = 0.0
         self._time = -np.inf
 
     def update(self, reading: Reading) -> Estimate:
@@ -77,17 +89,17 @@ class Estimator:
         velocity = self._blocks[VELOCITY].copy()
         midway = self._blocks[POSITION] + 0.5 * span * velocity
         jacobian = self._model.tool_jacobian(midway)
-        torque = self._model.inverse_dynamics(midway, velocity, self._terms[kernel.ACCELERATION])
+        torque = self._model.inverse_dynamics(midway, velocity, self._terms[layout.ACCELERATION])
         if self._residual is not None:
             torque += self._residual.torque(midway, velocity)
         kernel.set_rigid_body(self._terms, self._model.mass_matrix(midway), torque, jacobian)
         x, covariance, terms, history = self._x, self._covariance, self._terms, self._history
         if self._touched and not self.touching:  # or the next law would keep that force up
-            self._blocks[DISTURBANCE] = 0.0
+            self._blocks[DISTURBANCES] = 0.0
         self._touched = self.touching
         noise = np.array(self.noise.in_contact() if self.touching else self.noise)
-        add_noise(x, covariance, self._bounds, self._limits, self._misfit, noise, span)
-        kernel.predict(x, covariance, terms, history, reading.time - span, max(span, 1e-9))
+        add_noise(x, covariance, self._bounds, self._limits, terms, self._misfit, noise, span)
+        kernel.predict(x, covariance, terms, history, reading.time - span, max(span, 1e-6))
         take_reading(
             x,
             covariance,
@@ -100,7 +112,9 @@ class Estimator:
         )
         self._time = reading.time
         latency = self.known_latency or self._latency
-        ahead = kernel.look_ahead(x, terms, history, reading.time, latency)
+        ahead = kernel.look_ahead(
+            x, terms, history, reading.time, self._blocks[layout.DEAD_TIME] + latency
+        )
         return Estimate(
             reading,
             latency,
@@ -110,7 +124,7 @@ class Estimator:
             self._profile,
             self._blocks.copy(),
             float(x[PAYLOAD]),
-            covariance.copy(),
+            *kernel.error_bars(x, covariance),
             terms.copy(),
             ahead,
         )
@@ -118,12 +132,18 @@ class Estimator:
     def _start(self, reading: Reading) -> None:
         self._history[:, :JOINT_COUNT] = reading.goal
         self._history[:, JOINT_COUNT] = min(reading.goal_time, reading.time)
-        self._terms[kernel.SETPOINT] = reading.goal
-        drive = torque_at(reading.goal - reading.position, self._profile.joints)
-        self._terms[kernel.FILTERED_GAP] = drive / self._profile.joints.stiffness
-        self._terms[kernel.SETPOINT_SPEED] = self._terms[kernel.ACCELERATION] = 0.0
-        self._blocks[POSITION], self._blocks[VELOCITY] = reading.position, reading.velocity
-        for entry, sigma in ((POSITION, TICK), (VELOCITY, 0.1), (DISTURBANCE, 0.01)):
+        self._terms[layout.SETPOINT] = reading.goal
+        self._terms[layout.SETPOINT_SPEED] = self._terms[layout.ACCELERATION] = 0.0
+        blocks, gap = self._blocks, reading.goal - reading.position
+        dead_band = blocks[layout.DEAD_BAND]
+        blocks[layout.FILTERED_GAP] = gap - np.clip(gap, -dead_band, dead_band)
+        blocks[POSITION] = reading.position
+        blocks[VELOCITY] = blocks[layout.ROTOR_SPEED] = reading.velocity
+        weight = self._x[PAYLOAD] * self._model.payload_torque(reading.position)
+        weight += self._model.gravity(reading.position)
+        compliance = blocks[layout.GEAR_COMPLIANCE] * blocks[layout.COMPLIANCE]
+        blocks[layout.TWIST] = resting_twist(weight, blocks[layout.PLAY], compliance)
+        for entry, sigma in START_SIGMAS.items():
             where = np.arange(entry, PAYLOAD, BLOCK)
             self._covariance[where, :] = self._covariance[:, where] = 0.0
             self._covariance[where, where] = sigma**2

@@ -1,53 +1,95 @@
 """What the estimator believes about an arm before it has moved, from its profile."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from so101_description.robot import JOINT_COUNT, Matrix, Vector
+from so101_description.servo.equation import LINK_DAMPING
 from so101_description.servo.profile import STOCK_SPREAD, TORQUE_PARAMETERS, Profile
-from so101_estimation.estimator import kernel
+from so101_estimation.estimator import layout
 
 # Kernel entry: the profile's parameter, and the range that any STS3215 at P = 16 stays within.
 # Torques are per unit of stiffness, and the compliance's range is relative to the profile's.
 PARAMETERS = {
-    kernel.COMPLIANCE: ("stiffness", 0.3, 3.0),
-    kernel.DAMPING: ("damping", 0.02, 0.2),
-    kernel.INERTIA: ("inertia", 0.0004, 0.008),
-    kernel.FRICTION: ("friction", 0.001, 0.08),
-    kernel.LOAD_FRICTION: ("load_friction", 0.0, 0.55),
-    kernel.STRIBECK: ("stribeck", 0.0, 0.03),
-    kernel.DEAD_BAND: ("dead_band", 0.0, 0.04),
-    kernel.DEAD_TIME: ("dead_time", 0.0, 0.07),
-    kernel.KICK: ("kick", 0.0, 0.05),
+    layout.COMPLIANCE: ("stiffness", 0.3, 3.0),
+    layout.DAMPING: ("damping", 0.015, 0.2),
+    layout.INERTIA: ("inertia", 0.0002, 0.008),
+    layout.FRICTION: ("friction", 0.001, 0.08),
+    layout.LOAD_FRICTION: ("load_friction", 0.0, 0.7),
+    layout.STRIBECK: ("stribeck", 0.0, 0.03),
+    layout.DEAD_BAND: ("dead_band", 0.0, 0.04),
+    layout.DEAD_TIME: ("dead_time", 0.0, 0.07),
+    layout.KICK: ("kick", 0.0, 0.05),
+    layout.STARTUP: ("startup", 0.0, 0.008),
+    layout.PLAY: ("play", 0.0, 0.03),
 }
+# The one published description of this servo, which is slow and has no play. No recorded arm is
+# like it, but the stock prior leans that way, so that one sign of it moves all parameters at once.
+SLOW_SERVO = {
+    layout.DAMPING: 0.078,
+    layout.INERTIA: 0.002,
+    layout.FRICTION: 0.0144,
+    layout.LOAD_FRICTION: 0.17,
+    layout.DEAD_BAND: 0.012,
+    layout.DEAD_TIME: 0.021,
+    layout.KICK: 0.0,
+    layout.STARTUP: 0.0,
+    layout.PLAY: 0.0,
+    layout.GEAR_COMPLIANCE: 0.0,
+}
+SLOW_SERVO_SHARE = 0.2  # of the way there is one standard deviation
+GEAR_DOUBT, DRAG_DOUBT = 0.25, 2.2  # as shares of the gears' compliance and the link's damping
 ALIKE = 0.6  # correlation between joints: six servos of one make share most of their departure
 # Of the spread between arms. A fit's own error bars leave out heat and wear, and a filter that is
 # too sure of a wrong profile takes its misfit for rough readings, and then never learns better.
-LEAST_DOUBT = 0.35
+LEAST_DOUBT = 0.6
 LEAST_STIFFNESS_DOUBT = 0.15  # less, because the stiffness is what weighs a payload
 PAYLOAD_SIGMA = 0.1  # [kg]
 PAYLOAD_RANGE = 0.6  # [kg] either side of the profile's; more than the arm can carry
 
 
+def _of_all_joints(entry: int) -> NDArray[np.intp]:
+    return np.arange(entry, layout.PAYLOAD, layout.BLOCK)
+
+
 def parameter_prior(profile: Profile) -> tuple[Vector, Matrix, Matrix]:
     """The state's mean, its covariance, and rows of its lower bound, upper bound and spread."""
-    mean = np.zeros(kernel.SIZE)
-    covariance = np.zeros((kernel.SIZE, kernel.SIZE))
-    bounds = np.repeat([[-np.inf], [np.inf], [0.0]], kernel.SIZE, axis=1)
+    mean = np.zeros(layout.SIZE)
+    covariance = np.zeros((layout.SIZE, layout.SIZE))
+    bounds = np.repeat([[-np.inf], [np.inf], [0.0]], layout.SIZE, axis=1)
     stiffness = profile.joints.stiffness
     correlation = ALIKE + (1.0 - ALIKE) * np.eye(JOINT_COUNT)
     for entry, (name, lower, upper) in PARAMETERS.items():
         scale = stiffness if name in TORQUE_PARAMETERS else 1.0
         value, spread = getattr(profile.joints, name) / scale, STOCK_SPREAD[name]
-        doubt = LEAST_STIFFNESS_DOUBT if entry == kernel.COMPLIANCE else LEAST_DOUBT
+        doubt = LEAST_STIFFNESS_DOUBT if entry == layout.COMPLIANCE else LEAST_DOUBT
         sigma = np.maximum(profile.sigma(name) / scale, doubt * spread)
-        unit = 1.0 / stiffness if entry == kernel.COMPLIANCE else np.ones(JOINT_COUNT)
-        where = np.arange(entry, kernel.PAYLOAD, kernel.BLOCK)
+        unit = 1.0 / stiffness if entry == layout.COMPLIANCE else np.ones(JOINT_COUNT)
+        where = _of_all_joints(entry)
         mean[where] = value * unit
         covariance[np.ix_(where, where)] = np.outer(sigma * unit, sigma * unit) * correlation
         bounds[0, where] = np.minimum(lower, value) * unit
         bounds[1, where] = np.maximum(upper, 1.5 * value) * unit
         bounds[2, where] = spread * unit
-    mean[kernel.PAYLOAD] = profile.payload
-    covariance[kernel.PAYLOAD, kernel.PAYLOAD] = PAYLOAD_SIGMA**2
-    bounds[:2, kernel.PAYLOAD] = profile.payload - PAYLOAD_RANGE, profile.payload + PAYLOAD_RANGE
+    gears = profile.joints.gear_compliance * stiffness
+    drag = LINK_DAMPING / stiffness * profile.joints.geared
+    for entry, value, sigma, least, most in (
+        (layout.GEAR_COMPLIANCE, gears, GEAR_DOUBT * gears + 0.002, 0.0, max(0.5, *2 * gears)),
+        (layout.LINK_DRAG, drag, DRAG_DOUBT * drag + 1e-6, 0.1 * drag, 0.005),
+    ):
+        where = _of_all_joints(entry)
+        mean[where] = value
+        covariance[np.ix_(where, where)] = np.outer(sigma, sigma) * correlation
+        bounds[0, where], bounds[1, where], bounds[2, where] = least, most, sigma
+    for where in map(_of_all_joints, (layout.COG_COSINE, layout.COG_SINE)):
+        covariance[where, where] = 0.5 * (profile.joints.cogging / stiffness) ** 2
+    if profile.source == "stock":
+        away = np.zeros(layout.SIZE)
+        for entry, slow in SLOW_SERVO.items():
+            where = _of_all_joints(entry)
+            away[where] = SLOW_SERVO_SHARE * (slow - mean[where])
+        covariance += np.outer(away, away)
+    mean[layout.PAYLOAD] = profile.payload
+    covariance[layout.PAYLOAD, layout.PAYLOAD] = PAYLOAD_SIGMA**2
+    bounds[:2, layout.PAYLOAD] = profile.payload - PAYLOAD_RANGE, profile.payload + PAYLOAD_RANGE
     return mean, covariance, bounds

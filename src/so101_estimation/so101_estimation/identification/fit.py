@@ -16,7 +16,7 @@ from so101_estimation.identification.refine import FINELY, errors_at, refine
 from so101_estimation.identification.replay import FIT_SECTION, fingerprint, has_written_goals
 from so101_estimation.identification.samples import GRAVITY_ZEROS, Samples
 from so101_estimation.identification.screening import REMEDY, FitError, screen, without_catch_up
-from so101_estimation.identification.selection import Search
+from so101_estimation.identification.selection import GEARS, Search
 from so101_estimation.identification.unknowns import PAYLOAD, SIZE, Prior, entries
 from so101_estimation.logs import Log
 
@@ -69,22 +69,13 @@ def fit_profile(
     progress(0.1)
 
     start, free = linear_start(samples, prior), np.arange(SIZE) < PAYLOAD
-    start[entries("kick")] = 0.0
-    for name in (
-        "stribeck",
-        "stribeck_speed",
-        "kick",
-        "startup",
-        "play",
-        "gear_compliance",
-        "cogging",
-    ):
+    for name in ("stribeck", "stribeck_speed", "kick", "startup", *GEARS, "cogging"):
         free[entries(name)] = False
     free[entries("felt_inertia")[1:]] = False
     free[entries("offset")] = not all(has_written_goals(log) for log in logs)
     search = Search(samples, prior, refine(samples, prior, start, free, ~samples.held_out))
     ramps = [search.choose_ramps] if given.acceleration is None else []
-    steps = [*ramps, search.choose_servo, *ramps, search.choose_friction]
+    steps = [*ramps, search.choose_servo, search.choose_gears, *ramps, search.choose_friction]
     for done, step in enumerate(steps, 2):
         progress(done / (len(steps) + 5))
         step()
@@ -97,6 +88,7 @@ def fit_profile(
 
     x = search.solution.x
     prior.expect_no_load_speed(x)
+    prior.expect_likeness(x)
     search.solution = refine(
         samples, prior, x, search.solution.free, samples.block >= 0, FINELY, patience=1
     )

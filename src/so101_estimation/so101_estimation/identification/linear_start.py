@@ -13,6 +13,15 @@ SMOOTHING = 0.025  # [s] standard deviation of the filter, which passes up to ab
 SLIDING_SPEED = 0.05  # [rad/s] slower rows may be stuck, and then obey no equation
 DEAD_TIMES = np.arange(0.0, 0.1, 0.005)  # [s]
 ROW_NOISE = 0.03  # [rad] a row's error, inflated as neighbours share theirs; weighs the prior
+# Between the stock servo and the one that is furthest from it, so that either is within reach.
+MIDWAY = {
+    "load_friction": 0.3,
+    "dead_band": 0.003,
+    "kick": 0.0,
+    "play": 0.0,
+    "gear_compliance": 0.0,
+    "cogging": 0.0,
+}
 
 
 def linear_start(samples: Samples, prior: Prior) -> Vector:
@@ -22,6 +31,8 @@ def linear_start(samples: Samples, prior: Prior) -> Vector:
     noise. The dead time is the one with the least residual; drag is friction and dead band.
     """
     x = prior.mean.copy()
+    for name, value in MIDWAY.items():
+        x[entries(name)] = value
     width = SMOOTHING / samples.period
     for joint in samples.joints:
         position, velocity, acceleration = (part[:, joint] for part in samples.motion)
@@ -44,7 +55,7 @@ def linear_start(samples: Samples, prior: Prior) -> Vector:
         pull = ROW_NOISE / np.array([*prior.spread[[lag, inertia]], 0.5 * compliance, drag])
         matrix = np.vstack([terms, np.diag(pull)])
         solutions = [
-            lsq_linear(matrix, np.concatenate([gap, pull * mean]), (0.25 * mean, 4 * mean), "bvls")
+            lsq_linear(matrix, np.concatenate([gap, pull * mean]), (0.25 * mean, 6 * mean), "bvls")
             for gap in gaps.T
         ]
         doubt = 0.5 * (ROW_NOISE * (DEAD_TIMES - x[delay]) / prior.spread[delay]) ** 2

@@ -113,7 +113,8 @@ def replay(log: Log, profile: Profile, progress: Callable[[float], None] | None 
     integrals = setpoint_integrals(log.time, goal, profile)
 
     model, parameters = ArmModel(profile.payload), parameter_rows(profile.joints)
-    state, still = state_at_rest(first + to_model, goal[0], profile.joints), np.zeros(JOINT_COUNT)
+    first, still = first + to_model, np.zeros(JOINT_COUNT)
+    state = state_at_rest(first, goal[0], profile.joints, model.gravity(first))
     residual = Residual.of(profile)
     position = np.tile(state[POSITION], (len(log), 1))
     clock = (log.time - log.time[0] + LEAD_IN - log.goal_delay).tolist()

@@ -9,7 +9,7 @@ import numpy as np
 from so101_description.model.dynamics import ArmModel
 from so101_description.robot import JOINT_COUNT, Mask, Matrix, Vector
 from so101_description.servo.profile import ACCELERATION_UNIT
-from so101_description.servo.simulation import GRID, LEAD_IN, setpoint_integral, simulate_joint
+from so101_description.servo.simulation import GRID, LEAD_IN, setpoint_integral, simulate_lanes
 from so101_estimation.identification.screening import LONGEST_HOLE, free_rows
 from so101_estimation.identification.signals import (
     Motion,
@@ -31,7 +31,7 @@ SETTLING = 0.3  # [s] at a log's start, which answers goals that it does not hol
 class Variants(NamedTuple):
     """k versions of one joint and its load."""
 
-    parameters: Matrix  # (k, 11) in PARAMETER_NAMES order
+    parameters: Matrix  # a row each, in PARAMETER_NAMES order
     payload: Vector  # (k,) [kg]
     zeros: Matrix  # (k, 3) [rad] the corrections of GRAVITY_ZEROS
     offset: Vector  # (k,) [rad] by which the recorded goals lie below those that were written
@@ -92,33 +92,40 @@ class Samples:
         motion = self.motion._replace(position=self.motion.position + zero_correction)
         self.link_inertia, self.load = split_dynamics(ArmModel(), motion)
         inertia, load = split_dynamics(ArmModel(payload=1.0), motion)
-        self._payload_inertia, self.payload_load = inertia - self.link_inertia, load - self.load
         self._zeros = zero_correction[list(GRAVITY_ZEROS)]
         model, nudge = ArmModel(max(payload, 0.0)), 1e-4
         level = gravity_along(model, motion.position)
         nudges = nudge * np.eye(JOINT_COUNT)[list(GRAVITY_ZEROS)]
-        tilted = [gravity_along(model, motion.position + step) for step in nudges]
-        self._zero_load = (np.stack(tilted, axis=-1) - level[..., None]) / nudge
+        tilts = [(gravity_along(model, motion.position + one) - level) / nudge for one in nudges]
+        terms = [
+            self.load,
+            load - self.load,
+            *tilts,
+            self.link_inertia,
+            inertia - self.link_inertia,
+        ]
+        self._terms = np.ascontiguousarray(np.transpose(terms, (2, 1, 0)))
 
     def errors(self, joint: int, variants: Variants) -> Matrix:
         """(n, k): the simulated position less the measured one."""
-        column = np.s_[:, joint, None]
-        load = self._zero_load[:, joint] @ (variants.zeros - self._zeros).T
-        load += self.load[column] + self.payload_load[column] * variants.payload
-        carried = np.maximum(variants.payload, 0.0)
-        inertia = self.link_inertia[column] + self._payload_inertia[column] * carried
+        count, terms, felt = len(variants.payload), self._terms[joint], variants.felt_inertia
+        weights = np.zeros((2, terms.shape[1], count))
+        weights[0, :5] = [np.ones(count), variants.payload, *(variants.zeros - self._zeros).T]
+        weights[1, 5:] = [felt, felt * np.maximum(variants.payload, 0.0)]
         # Raising every goal by the offset is the same as lowering every position by it.
         start = self.motion.position[:, joint] - variants.offset[0]
-        simulated = simulate_joint(
+        simulated = simulate_lanes(
             variants.parameters,
             self.clock,
             self.integrals[joint],
-            load,
-            inertia * variants.felt_inertia,
+            terms,
+            weights,
             np.column_stack([start, self.motion.velocity[:, joint]]),
             np.ascontiguousarray(self._restart[:, joint]),
         )
-        return simulated + (variants.offset - self.motion.position[column])
+        simulated += variants.offset
+        simulated -= self.motion.position[:, joint, None]
+        return simulated
 
 
 def _comes_to_rest(motion: Motion) -> Mask:

@@ -31,6 +31,8 @@ FRICTION_MODELS = {  # simplest first, with the unknowns that each leaves out
 }
 STRIBECK_SPEEDS, STRIBECK_SIZES = (0.008, 0.025, 0.08), (0.002, 0.005)  # [rad/s], [rad of gap]
 SERVO_MODELS = ("plain", "kick and speed cap")
+GEAR_MODELS = ("rigid", "play and compliance")
+GEARS = ("play", "gear_compliance")
 GRAVITY_MODELS = ("as in the URDF", "with payload or zeros")
 
 
@@ -94,6 +96,18 @@ class Search:
             scores.append(self._held_out(solution.x, noise))
         self.solution = self._keep("servo", SERVO_MODELS, solutions, scores, CLEAR)
         self.samples.set_ramps(self.samples.ramps, capped=self.solution is solutions[1])
+
+    def choose_gears(self) -> None:
+        """One mass, or a rotor and a link with play and compliance between them."""
+        rigid, noise = self.solution, self._noise()
+        x, free = rigid.x.copy(), rigid.free.copy()
+        gears = np.concatenate([entries(name) for name in GEARS])
+        x[gears], free[gears] = self.prior.mean[gears], True
+        x[entries("cogging")] = self.prior.mean[entries("cogging")]
+        x[entries("felt_inertia")], free[entries("felt_inertia")] = 0.0, False
+        solutions = [rigid, self.refit(x, free)]
+        scores = [self._held_out(solution.x, noise) for solution in solutions]
+        self.solution = self._keep("gears", GEAR_MODELS, solutions, scores, WORTHWHILE)
 
     def choose_friction(self) -> None:
         noise = self._noise()

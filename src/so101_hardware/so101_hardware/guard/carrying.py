@@ -25,10 +25,7 @@ SPREAD = np.array([0.8, 0.2, 0.03, 0.02, 0.004, 0.15])
 USUAL_LOAD_FRICTION = 0.2  # of the links' gap, where the profile itself has none
 FIRST_SAMPLES = 3  # are never forgotten for a collision: a poor fit is better than none
 HAND_LEVER = 0.1  # [m] the least at which a joint is taken to meet something
-FORCE_SHARES = (
-    0.6,
-    1.0,
-)  # of the softest servo's gap, between which a fit is believed for the stiffness
+FORCE_SHARES = 0.6, 1.0  # of the softest gap, between which a fit is believed for the stiffness
 SHORTEST_LEVER = 0.02  # [m] keeps the force estimate finite at singular poses
 LEAST_SHARE, MOST_SHARE, MOST_PAYLOAD = 0.35, 3.0, 0.3  # what the published stiffnesses allow
 

@@ -65,6 +65,7 @@ class Parking:
         self._has_moved = np.zeros(JOINT_COUNT, np.bool_)  # on this leg
         self._under_way = np.zeros(JOINT_COUNT, np.bool_)
         self._kept_pace_at = np.zeros(JOINT_COUNT)
+        self._least_spent = np.full(JOINT_COUNT, math.nan)
         self.retreat = np.zeros(JOINT_COUNT)  # [rad] of gap that takes the arm off what it has met
         self.stalled: str | None = None  # the joint that could not follow
 
@@ -83,9 +84,11 @@ class Parking:
         moving = carrying.fitted_lead * velocity + friction * np.tanh(velocity / 0.1)
         # A joint that is held back earns no more than what its measured speed takes, and FORCE.
         coasting = LEAD_ROOM * carrying.fitted_lead * reading.velocity
+        spent = reading.goal - reading.position - weight - carrying.fitted_lead * reading.velocity
+        friction = clip(self._drag(spent * np.sign(velocity)), friction, friction + self._breakaway)
         most = np.maximum(friction + carrying.pushing_gap(reading.position, FORCE), self._breakaway)
-        stock = carrying.weights(reading.position)[0]
-        lifted = np.maximum(np.abs(weight), np.abs(stock)) * (stock * error > 0.0)
+        softest = carrying.weights(reading.position)[0]
+        lifted = np.maximum(np.abs(weight), np.abs(softest)) * (softest * error > 0.0)
         most += self._boost * (lifted + carrying.stiction)
         most[GRIPPER] = math.inf  # it has a limit of its own
         asked = moving + (1.0 + FEEDBACK) * error
@@ -99,6 +102,14 @@ class Parking:
         goal = reading.position + (weight + push) * max(1.0 - self._settled_for / SETTLE_TIME, 0.0)
         goal[GRIPPER] = goal[GRIPPER] if self._jaw_goal is None else self._jaw_goal
         return goal
+
+    def _drag(self, spent: Vector) -> Vector:
+        """[rad] The least gap that each joint has `spent` on friction while under way on this leg.
+
+        An obstacle only adds to what is spent, so it never passes for friction.
+        """
+        self._least_spent = np.fmin(self._least_spent, np.where(self._under_way, spent, math.nan))
+        return np.fmax(self._least_spent, 0.0)
 
     def _lag(self, reading: Reading) -> Vector:
         """[rad] from the target. To be a little ahead, or further folded, is no lag."""
@@ -119,6 +130,7 @@ class Parking:
             self._target, self._along, self._speed = origin + span, 0.0, 0.0
             del self._legs[0]
             self._has_moved &= not self._legs
+            self._least_spent[:] = math.nan
             return 0.0 * span
         self._target = origin + span * (self._along / length)
         self.retreat = -RETREAT * clip(3.0 * span / length, -1.0, 1.0)

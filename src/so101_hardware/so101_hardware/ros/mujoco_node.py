@@ -93,7 +93,7 @@ class MujocoNode(So101Node):
                 self.log.warning(SHAPED)
             return virtual.rehearsal_arm(ranges, profile, **options)
         return virtual.named_arm(
-            name, ranges, rated_voltage=profile.voltage if profile else None, **options
+            name, ranges, None, rated_voltage=profile.voltage if profile else None, **options
         )
 
     def _publish_truth(self) -> None:

@@ -73,12 +73,14 @@ def holding_gap(
     gap = np.clip(gap, -saturated, saturated)
     scale = _scale(gap[ARM], load[ARM], dead_band[ARM])
     explained = (scale or 1.0) * np.abs(load) + dead_band * (load != 0)
-    jaw_reach = (1 + MISFIT) * explained[GRIPPER] + SLACK
-    jaw = np.clip(gap[GRIPPER], -jaw_reach, jaw_reach)
+    jaw = gap[GRIPPER]
+    if abs(jaw) > (1 + MISFIT) * explained[GRIPPER] + SLACK:
+        jaw = np.sign(jaw) * explained[GRIPPER]
     if scale is None:
         weight = carrying.weights(position)[0]
         # Such a joint has sagged until friction caught it, so a little more is safer than less.
-        size = explained + carrying.stiction * (load != 0)
+        # Gears have less friction the less they carry.
+        size = explained + np.minimum(carrying.stiction, np.abs(load))
         gap = size * np.sign(weight) * (np.abs(weight) > WEIGHTLESS)
     gap[GRIPPER] = jaw
     return enabled * gap

@@ -23,6 +23,7 @@ SEEDED_NAMES = ("lifelike", "random")  # drawn by a seed, as the second and the 
 DEFAULT_ARM = "typical"  # of every command that has no port
 ALL_NAMES = (*LIFELIKE_NAMES, *ARM_NAMES, *SEEDED_NAMES)
 SHAPED = "The virtual arm is shaped by the profile, so its errors are optimistic."
+HOT_NAMES = ("hot", "warm")
 HOT_C = 60.0  # its copper has 14 % more resistance; the servos cut out at 70 °C
 # Half of the 1° measured on a 12 V servo, since the encoder sees part of the gears' play.
 FLEXIBLE = Mechanics(backlash=math.radians(0.5), flex_frequency=4.5)
@@ -78,7 +79,7 @@ def named_arm(
     """
     true, mechanics = named_build(name, profile, options.get("seed", 0))
     true = replace(true, voltage=rated_voltage or true.voltage)
-    if name in ("hot", "warm"):
+    if name in HOT_NAMES:
         options = {"temperature_c": HOT_C, **options}
     return VirtualArm(calibration, true, **{"mechanics": mechanics, **options})
 

@@ -28,6 +28,8 @@ from so101_description.robot import ARM, JOINT_COUNT, named_pose
 if TYPE_CHECKING:
     from so101_hardware.virtual import VirtualArm, World
 
+LEADERS = ("nominal", "random", "typical", "lifelike")  # whose servos a leader may have
+
 
 def _arm(text: str, *names: str) -> Any:
     return typer.Option(*names, help=text, rich_help_panel="Arm")
@@ -49,8 +51,13 @@ def command(
     calibration: CalibrationOption = None,
     profile: Annotated[Path | None, _arm("The arm's true parameters.")] = None,
     arm: Annotated[
-        str, _arm("nominal, worn, stiff, weak, hot, loaded, flexible, or random (by --seed).")
-    ] = "nominal",
+        str | None,
+        _arm(
+            "Like recorded arms: typical, loose, sticky, strong, drained, warm, laden, or lifelike "
+            "(by --seed). With slower servos: nominal, worn, stiff, weak, hot, loaded, flexible, "
+            "or random (by --seed). Absent: typical, or the arm of --profile."
+        ),
+    ] = None,
     seed: Annotated[int, typer.Option(min=0, help="Seed of all that is random.")] = 0,
     start: Annotated[
         str | None, _arm("The first pose: a name, or angles as 0,0,0.5,60deg,0. Absent: folded.")
@@ -111,23 +118,26 @@ def command(
     from so101_description.servo.profile_file import load_profile
     from so101_hardware import virtual
     from so101_hardware.setup.calibration import load_calibration
-    from so101_hardware.virtual.arms import FLEXIBLE
+    from so101_hardware.virtual.arms import HOT_C, HOT_NAMES, SEEDED_NAMES
     from so101_hardware.virtual.faults import require_within
     from so101_hardware.virtual.mishaps import schedule_fault
 
     with _stop_signals() as stop:
         require_within("--zero-error-deg", zero_error_deg, 0.0, 20.0)
         require_within("--duration", duration or 0.0, 0.0, math.inf, "s")
-        if arm == "random" and profile:
-            raise So101Error("--arm random and --profile both set the parameters; give only one")
-        if leader_path and (start or arm not in ("nominal", "random")):
+        if arm in SEEDED_NAMES and profile:
+            raise So101Error(f"--arm {arm} and --profile both set the parameters; give only one")
+        if leader_path and (start or arm not in (None, *LEADERS)):
             raise So101Error("a leader has its own arm and first pose; leave out --arm and --start")
-        true = virtual.random_profile(seed) if arm == "random" else virtual.default_profile()
-        true = load_profile(profile) if profile else true
+        # Any profile that is given here is the truth, also one that nobody has measured.
+        given = replace(load_profile(profile), source="fitted") if profile else None
+        if arm is None and (given or not leader_path):
+            true, mechanics = virtual.rehearsal_build(given)
+        else:
+            true, mechanics = virtual.named_build(arm or LEADERS[0], given, seed)
         errors = np.zeros(JOINT_COUNT)
         errors[ARM] = np.random.default_rng(seed).uniform(-1, 1, JOINT_COUNT)[ARM] * zero_error_deg
         true = replace(true, zero_correction=true.zero_correction + np.radians(errors))
-        mechanics = FLEXIBLE if arm == "flexible" else virtual.Mechanics()
         mechanics = replace(mechanics, gear_play=math.radians(gear_play_deg))
         if backlash_deg is not None:
             mechanics = replace(mechanics, backlash=math.radians(backlash_deg))
@@ -150,7 +160,8 @@ def command(
             robot = _leader(leader_path, options)
         else:
             pose = read_pose(words_of([start]), named_pose("rest")) if start else None
-            robot = virtual.named_arm("nominal" if arm == "random" else arm, start=pose, **options)
+            warmth = {"temperature_c": HOT_C} if arm in HOT_NAMES else {}
+            robot = virtual.VirtualArm(start=pose, **options, **warmth)
         if payload is not None:
             robot.set_payload(payload)
         for text in fault or []:
