@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from so101.reports.page import Report
 from so101.reports.plots import BLUE, GREEN, INK, ORANGE, new_figure
 from so101_description.robot import ARM, JOINT_NAMES, Matrix, Vector
-from so101_estimation.identification.budget import UNEXPLAINED, Budget
+from so101_estimation.identification.budget import CONTROLLER, UNEXPLAINED, Budget
 from so101_estimation.identification.replay import arm_rms, rms_by_joint
 from so101_estimation.logs import Log
 
@@ -34,9 +34,9 @@ def budget_report(log: Log, budget: Budget, source: str, warnings: list[str]) ->
 
     report.section(
         "What the error is made of",
-        "A term's size is its own RMS. Its share is its projection on the error: shares sum to "
-        "100 %, and one below zero works against the error. A controller's correction is as large "
-        "as the terms that it cancels.",
+        "A cause's size is its own RMS, and its share is that over the sum of all their sizes. "
+        "Causes can work against each other, so sizes do not add up to the error."
+        + _correction(budget),
     )
     report.figure(_bars(budget), "The terms of the joint equation, over the arm's joints.")
     report.table(
@@ -52,26 +52,38 @@ def scored(budget: Budget) -> slice:
     return ARM if np.isfinite(budget.error[:, ARM]).any() else slice(None)
 
 
+def _correction(budget: Budget) -> str:
+    if CONTROLLER not in budget.parts:
+        return ""
+    return (
+        f" Together they put the arm {1000 * arm_rms(budget.uncorrected):.1f} mrad from its goals. "
+        "The controller moves the goals off the target to make up for that, and has no share."
+    )
+
+
 def _rows(budget: Budget, joints: list[int]) -> list[list[str]]:
     shares = {joint: budget.shares(joint) for joint in joints}
     rows = []
-    for name, part in budget.parts.items():
-        size = 1000 * rms_by_joint(part)
-        rows.append([name, *(f"{size[j]:.1f} ({round(100 * shares[j][name])} %)" for j in joints)])
-    total = 1000 * rms_by_joint(budget.error)
-    return [*rows, ["error", *(f"{total[joint]:.1f} (100 %)" for joint in joints)]]
+    for name, part in {**budget.parts, "error": budget.error}.items():
+        cells = [f"{size:.1f}" for size in 1000 * rms_by_joint(part)[joints]]
+        if name not in (CONTROLLER, "error"):
+            percent = (round(100 * shares[joint][name]) for joint in joints)
+            cells = [f"{cell} ({share} %)" for cell, share in zip(cells, percent, strict=True)]
+        rows.append([name, *cells])
+    return rows
 
 
 def _bars(budget: Budget) -> Figure:
     figure, (left, right) = new_figure(1, 2, 3.0, sharey=True)
     names = list(budget.parts)
-    colours = [ORANGE if name == UNEXPLAINED else BLUE for name in names]
+    colours = [{UNEXPLAINED: ORANGE, CONTROLLER: GREEN}.get(name, BLUE) for name in names]
     sizes = [1000 * arm_rms(part) for part in budget.parts.values()]
     left.bar_label(left.barh(names, sizes, color=colours), fmt="%.1f", padding=3)
     shares = [round(100 * share) for share in budget.shares(scored(budget)).values()]
-    right.bar_label(right.barh(names, shares, color=colours), padding=3)
+    labels = ["" if name == CONTROLLER else str(n) for name, n in zip(names, shares, strict=True)]
+    right.bar_label(right.barh(names, shares, color=colours), labels, padding=3)
     left.set(title="Size, RMS [mrad]")
-    right.set(title="Share of the error [%]")
+    right.set(title="Share of the causes [%]")
     left.invert_yaxis()
     for axis in (left, right):
         axis.margins(x=0.12)

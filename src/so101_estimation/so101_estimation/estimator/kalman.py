@@ -9,7 +9,7 @@ stiff or twice as slow.
 import numpy as np
 
 from so101_description.model.dynamics import ArmModel
-from so101_description.robot import JOINT_COUNT, TICK, JointLimits
+from so101_description.robot import JOINT_COUNT, TICK, JointLimits, Matrix, Vector
 from so101_description.servo.profile import Profile
 from so101_description.servo.reading import Reading
 from so101_description.servo.residual import Residual
@@ -128,6 +128,16 @@ class Estimator:
             terms.copy(),
             ahead,
         )
+
+    def forecast(self, span: float, coming: Matrix | None = None) -> Vector:
+        """The positions [rad] expected `span` [s] after the last reading.
+
+        `coming` has a row for each goal still to be written, in order: six goals, then the time.
+        The links' weight and inertia are held as they are now, which suits about 0.1 s.
+        """
+        history = self._history if coming is None else np.vstack([coming[::-1], self._history])
+        spans = np.full(JOINT_COUNT, span)
+        return kernel.look_ahead(self._x, self._terms, history, self._time, spans)[POSITION]
 
     def _start(self, reading: Reading) -> None:
         self._history[:, :JOINT_COUNT] = reading.goal

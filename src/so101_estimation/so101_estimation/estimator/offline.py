@@ -11,9 +11,9 @@ from so101_estimation.estimator.kalman import Estimator
 from so101_estimation.logs import Log
 
 
-def estimates(log: Log, profile: Profile) -> Iterator[Estimate]:
+def estimates(log: Log, profile: Profile, estimator: Estimator | None = None) -> Iterator[Estimate]:
     """An estimate for each row, as if it had been made live. Absent joints stay at zero."""
-    estimator = Estimator(profile)
+    estimator = estimator or Estimator(profile)
     shift = profile.zero_correction - log.zero_correction
     goal, position = (np.nan_to_num(log.column(kind) + shift) for kind in ("goal", "position"))
     for row, time in enumerate(log.time.tolist()):

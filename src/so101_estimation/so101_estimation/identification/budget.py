@@ -21,7 +21,7 @@ from so101_estimation.identification.signals import (
 )
 from so101_estimation.logs import Log, LogError
 
-UNEXPLAINED = "unexplained"
+UNEXPLAINED, CONTROLLER = "unexplained", "controller"
 NEGLIGIBLE = 2e-4  # [rad] RMS; a further term that stays under this joins the unexplained rest
 ALWAYS_LISTED = (
     *("gravity", "damping", "dry friction", "inertia", "coupling"),
@@ -42,13 +42,21 @@ class Budget:
         return self.error - self.parts[UNEXPLAINED]
 
     def shares(self, joints: slice | int = ARM) -> dict[str, float]:
-        """Each part's projection on the error. They sum to 1; one that works against it is < 0."""
-        error = self.error[:, joints]
-        total = max(float(np.nansum(error**2)), 1e-18)
-        return {
-            name: float(np.nansum(part[:, joints] * error)) / total
-            for name, part in self.parts.items()
-        }
+        """Each cause's RMS over that of all causes added up: from 0 to 1, and 1 in all.
+
+        The controller's correction is no cause, and has no share. Causes are not weighed against
+        the error, since a good controller leaves one that is far smaller than any of them.
+        """
+        sizes = {name: math.sqrt(np.nansum(p[:, joints] ** 2)) for name, p in self.parts.items()}
+        if CONTROLLER in sizes:
+            sizes[CONTROLLER] = 0.0
+        total = max(sum(sizes.values()), 1e-18)
+        return {name: size / total for name, size in sizes.items()}
+
+    @property
+    def uncorrected(self) -> Matrix:
+        """The goal less the position, which is what the causes add up to."""
+        return self.error - self.parts.get(CONTROLLER, 0.0)
 
 
 def error_budget(log: Log, profile: Profile) -> Budget:
@@ -72,7 +80,7 @@ def error_budget(log: Log, profile: Profile) -> Budget:
         **_servo_parts(log, setpoint - position, position, profile),
         **timing,
         "truncated goals": goal - written,
-        "controller": target - goal,
+        CONTROLLER: target - goal,
     }
     known = np.where(scored & np.isfinite(measured), 0.0, np.nan)
     listed = [*ALWAYS_LISTED, *(name for name in parts if name not in ALWAYS_LISTED)]

@@ -14,14 +14,8 @@ SLIDING_SPEED = 0.05  # [rad/s] slower rows may be stuck, and then obey no equat
 DEAD_TIMES = np.arange(0.0, 0.1, 0.005)  # [s]
 ROW_NOISE = 0.03  # [rad] a row's error, inflated as neighbours share theirs; weighs the prior
 # Between the stock servo and the one that is furthest from it, so that either is within reach.
-MIDWAY = {
-    "load_friction": 0.3,
-    "dead_band": 0.003,
-    "kick": 0.0,
-    "play": 0.0,
-    "gear_compliance": 0.0,
-    "cogging": 0.0,
-}
+MIDWAY = {"load_friction": 0.3, "dead_band": 0.003}
+LEFT_OUT = ("kick", "play", "gear_compliance", "cogging")  # until the data asks for them
 
 
 def linear_start(samples: Samples, prior: Prior) -> Vector:
@@ -64,4 +58,7 @@ def linear_start(samples: Samples, prior: Prior) -> Vector:
         x[stiffness], x[delay] = -np.log(compliance), DEAD_TIMES[best]
         x[[friction, band]] *= found / drag
         x[[lag, inertia, friction]] *= 1.0 - x[entries("load_friction")[joint]]  # its share
-    return np.clip(x, prior.lower, prior.upper)
+    x = np.clip(x, prior.lower, prior.upper)
+    for name in LEFT_OUT:
+        x[entries(name)] = 0.0
+    return x
