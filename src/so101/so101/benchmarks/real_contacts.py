@@ -10,6 +10,7 @@ import typer
 from so101_description.servo.profile import Profile, stock_profile
 from so101_description.servo.profile_file import load_profile
 from so101_estimation.estimator.offline import estimates
+from so101_estimation.identification.replay import profile_for_log
 from so101_estimation.logs import Log, read_log
 from so101_estimation.watchdog import WatchdogLimits
 from so101_estimation.watchdog.contact import ContactDetector
@@ -33,7 +34,7 @@ def main(logs: list[Path], profile: Path | None = None) -> None:
     arm = load_profile(profile) if profile else stock_profile()
     for path in logs:
         log = read_log(path)
-        events = flagged(log, arm.for_settings(log.settings or arm.settings))
+        events = flagged(log, profile_for_log(arm, log))
         listed = ", ".join(f"{time:.1f} s {joint}" for time, joint in events)
         print(f"{path.parent.name}/{path.name} ({log.duration:.0f} s): {len(events)}  {listed}")
 

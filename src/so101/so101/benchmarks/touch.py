@@ -1,8 +1,9 @@
 """Every figure of touch and grip: python -m so101.benchmarks.touch [ARM ...]
 
-ARM is `default`, `play` (0.7° in the gears), `late` (20 ms more dead time than its profile
-says), `stock` (no profile) or the seed of a random arm. Each is first identified. The default
-arm gets every trial, and the others a short set.
+ARM is a named arm such as `typical`, which is first identified, or `stock`, which is the typical
+arm without a profile. `default` is the nominal arm, `play` that with 0.7° in the gears, `late` that
+with 20 ms more dead time than its profile says, and a number is the seed of a random arm. The
+typical and the default arm get every trial, and the others a short set.
 """
 
 import math
@@ -20,7 +21,16 @@ from so101.trials.contact_bench import Bench, Trace
 from so101_controllers.laws.touch.tool_spring import axis_gains
 from so101_description.errors import So101Error
 from so101_description.servo.profile import Profile
-from so101_hardware.virtual import LockStepPort, Mechanics, VirtualArm, default_profile, random_arm
+from so101_hardware.virtual import (
+    ALL_NAMES,
+    DEFAULT_ARM,
+    LockStepPort,
+    Mechanics,
+    VirtualArm,
+    default_profile,
+    named_arm,
+    random_arm,
+)
 
 AXES = {"outward": X, "sideways": Y, "down": -Z}
 GEAR_PLAY, MORE_DELAY = 0.012, 0.02  # [rad], [s]
@@ -39,13 +49,17 @@ def with_delay(profile: Profile | None) -> Bench:
 @cache
 def bench_for(name: str) -> Bench:
     if name == "stock":
-        return Bench(None)
+        return Bench(None, partial(named_arm, DEFAULT_ARM))
     if name == "late":
         return with_delay(bench_for("default").profile)
-    if name not in ("default", "play") and not name.isdecimal():
-        raise SystemExit(f"there is no arm {name!r}; give default, play, late, stock or a seed")
-    bench = with_play(None) if name == "play" else Bench(None)
-    bench = Bench(None, partial(random_arm, int(name))) if name.isdecimal() else bench
+    if name in ALL_NAMES:
+        bench = Bench(None, partial(named_arm, name))
+    elif name.isdecimal():
+        bench = Bench(None, partial(random_arm, int(name)))
+    elif name in ("default", "play"):
+        bench = with_play(None) if name == "play" else Bench(None)
+    else:
+        raise SystemExit(f"there is no arm {name!r}; give a named arm, stock or a seed")
     return replace(bench, profile=identify(LockStepPort(bench.build())).profile)
 
 
@@ -78,6 +92,12 @@ def pressing(bench: Bench) -> Iterator[str]:
         traces = [contact.wipe(bench, axis, height) for height in (0.01, -0.01)]
         errors = " / ".join(f"{contact.wiping_error(trace):.2f}" for trace in traces)
         yield f"wiping {name} with 3 N, table 1 cm high / low: {errors} N RMS"
+
+
+def pen_down(bench: Bench) -> Iterator[str]:
+    for x in (0.18, 0.25):
+        peak, resting = contact.pen_down(bench, x=x)
+        yield f"pen-down at 1 N, {x:g} m out: peak {peak:.1f} N, then {resting:.1f} N"
 
 
 def sensing(bench: Bench) -> Iterator[str]:
@@ -120,6 +140,7 @@ def in_short(bench: Bench) -> Iterator[str]:
     yield f"20 mm into a table of 1 MN/m: {pressed(contact.press(bench, 1e6))}"
     errors = [contact.wiping_error(contact.wipe(bench, axis, 0.01)) for axis in (X, Y)]
     yield "wiping outward / sideways: {:.2f} / {:.2f} N RMS".format(*errors)
+    yield from pen_down(bench)
     error, peak = contact.find_table(bench)
     yield f"guarded move: {1000 * error:+.2f} mm, peak {peak:.1f} N"
     guide, direct = contact.guiding_forces(bench, -Z)
@@ -128,11 +149,11 @@ def in_short(bench: Bench) -> Iterator[str]:
 
 
 def main() -> None:
-    for name in sys.argv[1:] or ["default"]:
+    for name in sys.argv[1:] or [DEFAULT_ARM]:
         bench = bench_for(name)
         print(f"Virtual arm: {name}")
-        whole = (stiffness, pressing, sensing, guiding, settling, gripping)
-        for section in whole if name == "default" else (in_short,):
+        whole = (stiffness, pressing, pen_down, sensing, guiding, settling, gripping)
+        for section in whole if name in ("default", DEFAULT_ARM) else (in_short,):
             for line in section(bench):
                 print(f"  {line}", flush=True)
 

@@ -20,6 +20,8 @@ SHOWN = {  # parameter: label, factor from SI, decimals
     "stribeck_speed": ("  speed [mrad/s]", 1e3, 0),
     "torque_limit": ("torque limit [N m]", 1.0, 1),
     "kick": ("kick [ms]", 1e3, 0),
+    "play": ("gear play [mrad]", 1e3, 1),
+    "gear_compliance": ("  give [mrad/N m]", 1e3, 1),
 }
 
 

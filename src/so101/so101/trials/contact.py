@@ -49,7 +49,8 @@ def push(
     with bench.trial(law, working_pose(), gains) as trial:
         turn = PUSH / PUSH_SPEED
         hand = Hand(lambda t: axis * PUSH_SPEED * (turn - abs(turn - t)), axis=axis)
-        if not trial.arm.mechanics.gear_play:  # on a loose link, this firm a hand diverges
+        loose = trial.arm.mechanics.gear_play or trial.arm.profile.joints.geared.any()
+        if not loose:  # on a loose link, this firm a hand diverges
             hand.stiffness, hand.damping = 20_000.0, 60.0  # so that the tool goes the whole way
         trial.arm.add(hand)
         if not trial.session.controller.law.corrects:
@@ -138,6 +139,16 @@ def wipe(
 def wiping_error(trace: Trace) -> float:
     """[N] RMS, from the first instant of the wipe to the last."""
     return float(np.sqrt(np.mean((trace.force[:, 2] - WIPING_FORCE) ** 2)))
+
+
+def pen_down(bench: Bench, force: float = 1.0, x: float = REACH) -> tuple[float, float]:
+    """[N] The peak at any step of the physics, and the force at rest, as `hybrid` meets a table."""
+    with bench.trial("hybrid", above_table(x, 0.0, 0.01), world=World(table_height=0.0)) as trial:
+        law, forces = trial.session.controller.law, []
+        trial.arm.add(lambda plant, _: forces.append(plant.truth().tool_force[2]))
+        law.gains = law.gains.updated({"force_z": -force})
+        trial.session.follow(HoldTarget(trial.session.position, 3.0), record=False)
+    return float(max(forces)), float(np.mean(forces[-len(forces) // 6 :]))
 
 
 class Found(NamedTuple):

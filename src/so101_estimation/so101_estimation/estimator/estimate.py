@@ -103,6 +103,16 @@ class Estimate:
         return self._terms[layout.LINK_INERTIA] + payload + OUTPUT_INERTIA
 
     @property
+    def link_load(self) -> Vector:
+        """[N m] that each joint needs for the links' weight and the other joints' motion."""
+        return self._terms[layout.LINK_TORQUE]
+
+    @property
+    def setpoint(self) -> Vector:
+        """[rad] the goal that acts now: one dead time old, and after the firmware's ramp."""
+        return self._terms[layout.SETPOINT]
+
+    @property
     def payload_weight(self) -> Vector:
         """[N m] that each joint needs to carry one more kilogram at the tool."""
         return self._terms[layout.PAYLOAD_WEIGHT]

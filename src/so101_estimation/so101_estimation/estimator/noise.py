@@ -66,7 +66,7 @@ class Noise(NamedTuple):
 
         A filter that expected less of a disturbance would take the contact for rough readings.
         """
-        return self._replace(disturbance=0.025, disturbance_travel=1e6, learning=0.0)
+        return self._replace(disturbance=0.012, disturbance_travel=1e6, learning=0.0)
 
 
 @njit(cache=True)

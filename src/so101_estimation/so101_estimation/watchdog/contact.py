@@ -8,11 +8,14 @@ import numpy as np
 from so101_description.robot import ARM, JOINT_NAMES, JointLimits, Vector, is_folded
 from so101_estimation.estimator.estimate import Estimate
 from so101_estimation.estimator.noise import NEAR_STOP
+from so101_estimation.watchdog.balance import Balance
 
 # [rad] of gap, torque / stiffness, by the profile's source. Each lies between the most that one
 # real arm showed in free motion and the least that it showed in contact: see docs/results.md.
 CONTACT_GAP = {"fitted": 0.04, "stock": 0.055}
-SPEED_ALLOWANCE = 0.02  # [rad per rad/s] a quarter of the lag: the model errs more at speed
+BALANCE_SHARE = 0.6  # of that gap suffices for `Balance`, which has taken off all friction
+SPEED_ALLOWANCE = 0.02  # [rad per rad/s] the model errs more at speed
+RINGING_TIME = 0.1  # [s] over which that allowance fades, as a real arm shakes after a jerk
 FOLDED_FACTOR = 2.0  # a folded arm rests on itself
 CONFIRM_TIME = 0.03  # [s] a knock in the gears is over sooner
 HEAVIEST_PAYLOAD = 0.25  # [kg] may be picked up unannounced
@@ -42,23 +45,32 @@ def unexplained_torque(estimate: Estimate, payload: float) -> Vector:
 class ContactDetector:
     """Flags a disturbance that stays above `threshold` [rad of gap].
 
+    It asks both the estimator and the quicker `Balance`. The estimator knows which way friction
+    acts, so it also feels a light push that helps a joint along.
+
     The jaw may squeeze, and with `limits` a joint may meet its own stop.
     """
 
     def __init__(self, threshold: float, limits: JointLimits | None = None) -> None:
         self._threshold, self._limits = threshold, limits
-        self._since = math.inf
-        self._payload, self._time = 0.0, -math.inf
+        self._since, self._balance = math.inf, Balance()
+        self._payload, self._speed, self._time = 0.0, 0.0, -math.inf
 
     def update(self, estimate: Estimate) -> Collision | None:
         settled = -math.expm1((self._time - estimate.time) / PAYLOAD_TIME)
         self._payload += settled * (max(estimate.payload, 0.0) - self._payload)
+        self._speed *= math.exp(min(self._time - estimate.time, 0.0) / RINGING_TIME)
+        self._speed = max(self._speed, np.abs(estimate.velocity[ARM]).max())
         self._time, position = estimate.time, estimate.position
         torque = unexplained_torque(estimate, self._payload)
         # The error bar is wide for a joint that sticks, since friction may be carrying the load.
         beyond_doubt = np.abs(torque) - estimate.disturbance_sigma[ARM]
-        unexplained = beyond_doubt / estimate.joints.stiffness[ARM]
-        unexplained -= SPEED_ALLOWANCE * np.abs(estimate.velocity[ARM]).max()
+        stiffness, lightest = estimate.joints.stiffness[ARM], self._payload - HEAVIEST_PAYLOAD
+        excess = self._balance.update(
+            estimate, max(lightest, 0.0), max(self._payload, HEAVIEST_PAYLOAD)
+        )
+        unexplained = np.maximum(beyond_doubt / stiffness, np.abs(excess) / BALANCE_SHARE)
+        unexplained -= SPEED_ALLOWANCE * self._speed
         if self._limits is not None:
             room = np.minimum(position - self._limits.lower, self._limits.upper - position)
             unexplained[room[ARM] < NEAR_STOP] = 0.0
@@ -70,4 +82,5 @@ class ContactDetector:
         if estimate.time - self._since < CONFIRM_TIME - 1e-3:
             return None
         blocked = abs(estimate.velocity[joint]) < BLOCKED_SPEED
-        return Collision(JOINT_NAMES[joint], float(torque[joint]), bool(blocked))
+        felt = max(torque[joint], excess[joint] * stiffness[joint], key=abs)
+        return Collision(JOINT_NAMES[joint], float(felt), bool(blocked))
