@@ -14,7 +14,7 @@ from so101_estimation.estimator.estimate import Estimate
 
 BANDWIDTH = 50.0  # [rad/s] of the filter on both sides of the balance, which lags by 40 ms
 MEMORY = 3.0  # [s] over which a change of stiffness or friction comes to be believed
-MOTION_DOUBT = 0.3  # of the torque that speed and acceleration take
+DRAG_DOUBT, INERTIA_DOUBT = 0.3, 0.8  # of the torques that speed and acceleration take
 PAYLOAD_STEPS = 11
 LONGEST_SPAN = 0.25  # [s] between estimates; after more, the balance starts afresh
 SETTLING = 0.15  # [s] from a fresh start, in which a law may still be letting go of a contact
@@ -73,7 +73,8 @@ def _excess(
     gap = np.minimum(np.maximum(gap, -limit), limit)
     drag, push = lag * second[1], inertia * rate * (first[1] - second[1]) / max(1.0 - taken, 1e-9)
     outside = compliance * twice[2] + drag + push - gap
-    doubt = holding + load_friction * np.abs(gap) + MOTION_DOUBT * (np.abs(drag) + np.abs(push))
+    doubt = holding + load_friction * np.abs(gap)
+    doubt += DRAG_DOUBT * np.abs(drag) + INERTIA_DOUBT * np.abs(push)
     least, result = np.inf, outside
     for payload in np.linspace(lightest, heaviest, PAYLOAD_STEPS):
         torque = outside + payload * compliance * weight

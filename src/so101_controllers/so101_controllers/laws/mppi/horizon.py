@@ -12,7 +12,7 @@ from so101_controllers.laws.mppi.rollouts import Horizon, Servo, Step, Tuning, a
 from so101_controllers.laws.resting import STILL_SPEED
 from so101_controllers.targets.basic import Chain, QuinticMove, Setpoint, Target, preview
 from so101_description.robot import GRIPPER, JOINT_COUNT, Matrix, Vector
-from so101_description.servo.equation import gap_for
+from so101_description.servo.equation import SMOOTHING_GAP
 from so101_estimation.estimator.estimate import Estimate
 
 SAMPLE_TIME = 0.03  # [s] between samples of the target, which are the dearest part of a step
@@ -21,6 +21,7 @@ TOOL_LEVER = 0.2  # [m] a tool error counts as the angle that it spans at this d
 LEAST_JOINT_SHARE = 0.01  # keeps joints that do not move the tool on their targets
 RESTING_SHARE = 0.5  # of pd's tolerance: an error that costs nothing at rest, or it would hunt
 RELUCTANCE = 3.0  # an offset must gain about this many slacks of error, so play leaves pd alone
+PLAY_SHARE = 0.25  # of the known play counts as slack: a rollout has one mass, and pd knows better
 FAR = 1e3  # [m] the room where there is no obstacle
 
 
@@ -56,11 +57,12 @@ def build_horizon(
     load = spread @ (np.array(torques) - own[knots]) - cancelled_disturbance(estimate)
 
     way = np.tanh(wanted.velocity / gains.slide_speed)
-    goals = wanted.position + gap_for(
-        with_friction(estimate, load + own, wanted.velocity, way), joints
-    )
+    dead_band = np.maximum(joints.dead_band - joints.startup, 0.0)  # that duty narrows the band
+    gaps = with_friction(estimate, load + own, wanted.velocity, way) / joints.stiffness
+    goals = wanted.position + gaps + dead_band * np.tanh(gaps / SMOOTHING_GAP)
     goals += tuning.stiffness * onset.position + tuning.damping * onset.velocity
 
+    slack = slack + PLAY_SHARE * joints.play
     compliance = 1.0 / joints.stiffness
     course = Step(goals, load * compliance, end.position, normal=np.zeros(goals.shape))
     is_still = np.abs(wanted.velocity[0]) <= STILL_SPEED
@@ -75,7 +77,7 @@ def build_horizon(
         upper=np.maximum(context.limits.upper, estimate.reading.goal),
         inertia=inertia * compliance,
         damping=joints.damping * compliance,
-        dead_band=joints.dead_band,
+        dead_band=dead_band,
         torque_limit=joints.torque_limit * compliance,
         friction=joints.friction * compliance,
         load_friction=joints.load_friction,
