@@ -20,7 +20,7 @@ from so101_controllers.laws.mppi.law import Mppi
 from so101_controllers.targets.basic import Target
 from so101_description.clearance.scene import Scene
 from so101_estimation.estimator.estimate import Estimate
-from so101_hardware.virtual import VirtualArm
+from so101_hardware.virtual import DEFAULT_ARM, named_arm
 
 SAMPLES, STEPS = 512, 30
 FACTORS = (1, 2, 5, 10)
@@ -32,7 +32,7 @@ class Rerun:
 
     def __init__(self, path: Target, scene: Scene | None = None) -> None:
         self._path, self._cycles = path, list[tuple[Estimate, float]]()
-        with virtual_session(VirtualArm(), controller="mppi", scene=scene) as session:
+        with virtual_session(named_arm(DEFAULT_ARM), controller="mppi", scene=scene) as session:
             self.controller = session.controller
             session.move_to(path.sample(0.0).position)
             session.observers.append(lambda estimate, _, at: self._cycles.append((estimate, at)))

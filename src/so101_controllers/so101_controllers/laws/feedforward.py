@@ -3,11 +3,13 @@
 import math
 
 import numpy as np
+from numba import njit
 
 from so101_controllers.laws.base import LawContext
 from so101_controllers.targets.basic import Setpoint, Target
-from so101_description.robot import Vector
-from so101_description.servo.equation import KICK_FILTER, SMOOTHING_GAP, gap_for
+from so101_description.model.dynamics import GRAVITY
+from so101_description.robot import Matrix, Vector
+from so101_description.servo.equation import KICK_FILTER, SMOOTHING_GAP
 from so101_estimation.estimator.estimate import Estimate
 
 # [rad of gap] The most disturbance that a law cancels: about a 300 g load at full reach.
@@ -27,10 +29,23 @@ def link_torque(context: LawContext, estimate: Estimate, motion: Setpoint) -> Ve
     torque = context.model.inverse_dynamics(position, velocity, acceleration)
     if context.residual is not None:
         torque += context.residual.torque(position, velocity)
-    lever = estimate.jacobian[:3]
-    torque += estimate.payload * context.model.payload_torque(position)
-    torque += max(estimate.payload, 0.0) * (lever @ acceleration @ lever)
-    return torque + estimate.link_damping * velocity
+    levers = context.model.tool_jacobian(position), estimate.jacobian
+    return _loaded(torque, estimate.payload, *levers, acceleration, estimate.link_damping, velocity)
+
+
+@njit(cache=True)
+def _loaded(
+    torque: Vector,
+    payload: float,
+    weighed_at: Matrix,
+    jacobian: Matrix,
+    acceleration: Vector,
+    damping: Vector,
+    velocity: Vector,
+) -> Vector:
+    for axis in range(3):
+        torque += max(payload, 0.0) * (jacobian[axis] * acceleration).sum() * jacobian[axis]
+    return torque + payload * GRAVITY * weighed_at[2] + damping * velocity
 
 
 def motion_torque(context: LawContext, estimate: Estimate, motion: Setpoint) -> Vector:
@@ -57,20 +72,45 @@ def with_friction(estimate: Estimate, torque: Vector, velocity: Vector, way: Vec
     drive itself, which the division solves for.
     """
     joints = estimate.joints
-    dry = joints.friction + joints.stribeck * np.exp(-np.abs(velocity) / joints.stribeck_speed)
-    drive = torque + way * dry
-    return drive / (
-        1.0 - np.minimum(joints.load_friction, MAX_LOAD_FRICTION) * way * np.sign(drive)
-    )
+    friction = joints.friction, joints.load_friction, joints.stribeck, joints.stribeck_speed
+    return past_friction(torque, velocity, way, *friction)
+
+
+@njit(cache=True)
+def past_friction(
+    torque: Vector,
+    velocity: Vector,
+    way: Vector,
+    friction: Vector,
+    load_friction: Vector,
+    stribeck: Vector,
+    stribeck_speed: Vector,
+) -> Vector:
+    """`with_friction` for kernels. It also takes one joint's numbers."""
+    drive = torque + way * (friction + stribeck * np.exp(-np.abs(velocity) / stribeck_speed))
+    return drive / (1.0 - np.minimum(load_friction, MAX_LOAD_FRICTION) * way * np.sign(drive))
 
 
 def goal_for(context: LawContext, estimate: Estimate, drive: Vector, velocity: Vector) -> Vector:
     """The goal that makes `drive` [N m] while it acts, on a joint that moves at `velocity`."""
     joints, period = estimate.joints, context.period
-    # The servo's derivative term adds this share of any change of the gap, so change it less.
-    kick = joints.kick * (-math.expm1(-period / KICK_FILTER) / period)
-    drive = (drive + kick * joints.stiffness * estimate.filtered_gap_ahead) / (1.0 + kick)
-    startup = joints.startup * joints.stiffness / (1.0 + kick)
-    drive = drive - startup * np.tanh(drive / (startup + SMOOTHING_GAP * joints.stiffness))
-    gap = gap_for(drive, joints, SMOOTHING_GAP + 2.0 * estimate.roughness)
+    firmware = joints.kick, joints.startup, joints.dead_band, estimate.filtered_gap_ahead
+    gap = _gap_for(drive / joints.stiffness, *firmware, estimate.roughness, period)
     return estimate.position_ahead + 0.5 * period * velocity + gap
+
+
+@njit(cache=True)
+def _gap_for(
+    gap: Vector,
+    kick: Vector,
+    startup: Vector,
+    dead_band: Vector,
+    filtered: Vector,
+    roughness: Vector,
+    period: float,
+) -> Vector:
+    """`equation.gap_for`, less what the derivative term and the start-up duty will add."""
+    share = kick * (-math.expm1(-period / KICK_FILTER) / period)  # of any change of the gap
+    gap, startup = (gap + share * filtered) / (1.0 + share), startup / (1.0 + share)
+    gap = gap - startup * np.tanh(gap / (startup + SMOOTHING_GAP))
+    return gap + dead_band * np.tanh(gap / (SMOOTHING_GAP + 2.0 * roughness))

@@ -64,9 +64,15 @@ class Gears:
 
 def cogging_torque(estimate: Estimate, speed: Vector, period: float) -> Vector:
     """[N m] on rotors that turn at `speed` while the next goal acts, as far as it can be met."""
-    phase = COGGING_ORDER * (estimate.position_ahead + estimate.twist_ahead + 0.5 * period * speed)
-    cosine, sine = estimate.cogging_phasor
-    return (cosine * np.cos(phase) + sine * np.sin(phase)) / (1.0 + (speed / FASTEST_COGGING) ** 4)
+    rotor = estimate.position_ahead + estimate.twist_ahead
+    return _cogging(estimate.cogging_phasor, rotor, speed, period)
+
+
+@njit(cache=True)
+def _cogging(phasor: Matrix, rotor: Vector, speed: Vector, period: float) -> Vector:
+    phase = COGGING_ORDER * (rotor + 0.5 * period * speed)
+    torque = phasor[0] * np.cos(phase) + phasor[1] * np.sin(phase)
+    return torque / (1.0 + (speed / FASTEST_COGGING) ** 4)
 
 
 @njit(cache=True)

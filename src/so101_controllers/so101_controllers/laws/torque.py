@@ -37,6 +37,7 @@ class TorqueLaw(Law):
     """A subclass says which torque it wants, as if the joints had no friction, play or delay."""
 
     gains: TorqueGains = TorqueGains()
+    slack: Vector  # [rad] of the latest cycle: see `Slack`
 
     def __init__(self, context: LawContext) -> None:
         super().__init__(context)
@@ -65,7 +66,7 @@ class TorqueLaw(Law):
         later = setpoint_ahead(target, time + half + PREVIEW, estimate.lead)
         coming = load + estimate.link_inertia * (later.acceleration - wanted.acceleration)
         coming += estimate.link_damping * (later.velocity - wanted.velocity)
-        slack = self._slack.update(estimate, error, wanted.velocity)
+        self.slack = slack = self._slack.update(estimate, error, wanted.velocity)
         error, speed_error, crossing, share = self._gears.steer(
             estimate, load, coming, error, speed_error
         )

@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_right
 from collections.abc import Sequence
+from functools import singledispatch
 from itertools import accumulate
 from typing import NamedTuple, Protocol
 
@@ -39,6 +40,7 @@ class Target(Protocol):
     def sample(self, time: float) -> Setpoint: ...
 
 
+@singledispatch
 def preview(target: Target, times: Vector) -> tuple[Matrix, Matrix, Matrix]:
     """Position, velocity and acceleration at several times, each of shape (len(times), 6)."""
     samples = np.array([target.sample(time) for time in times.tolist()])

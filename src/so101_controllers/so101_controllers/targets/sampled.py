@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numba import njit
 
-from so101_controllers.targets.basic import Setpoint
+from so101_controllers.targets.basic import Setpoint, preview
 from so101_description.robot import JOINT_COUNT, Matrix, Vector
 
 # [s] Passes 5 Hz at 98% and 30 Hz, the corners of a LeRobot episode, at 5%.
@@ -30,6 +30,7 @@ class SampledTarget:
         self._slope = np.zeros((len(self.time) + 1, JOINT_COUNT))
         self._slope[1:-1] = np.diff(self.position, axis=0) / np.diff(self.time)[:, None]
         self.sample(0.0)  # compiles now, not in the loop
+        preview(self, np.zeros(1))
 
     def sample(self, time: float) -> Setpoint:
         return Setpoint(*_smooth(self.time, self.position, self._slope, self._smoothing, time))
@@ -37,6 +38,12 @@ class SampledTarget:
     def unsmoothed(self, time: float) -> Vector:
         """The position on the straight lines: what was asked for, and what is scored."""
         return _on_lines(self.time, self.position, self._slope, time)[0]
+
+
+@preview.register
+def _preview(target: SampledTarget, times: Vector) -> tuple[Matrix, Matrix, Matrix]:
+    rows = target.time, target.position, target._slope, target._smoothing
+    return _smooth_each(*rows, np.ascontiguousarray(times, dtype=np.float64))
 
 
 @njit(cache=True)
@@ -68,6 +75,16 @@ def _smooth(
             acceleration[joint] += corner * 0.5 * (3.0 - x * x) * density / width
         row += 1
     return position, velocity, acceleration
+
+
+@njit(cache=True)
+def _smooth_each(
+    times: Vector, rows: Matrix, slope: Matrix, width: float, when: Vector
+) -> tuple[Matrix, Matrix, Matrix]:
+    result = np.empty((3, len(when), JOINT_COUNT))
+    for k in range(len(when)):
+        result[0, k], result[1, k], result[2, k] = _smooth(times, rows, slope, width, when[k])
+    return result[0], result[1], result[2]
 
 
 @njit(cache=True)

@@ -51,7 +51,7 @@ class Estimate:
         """[rad/s²] by the model, over the last cycle."""
         return self._terms[layout.ACCELERATION]
 
-    @property
+    @cached_property
     def lead(self) -> Vector:
         """[s] from this reading until the next goal makes torque: latency plus dead time."""
         return self._blocks[layout.DEAD_TIME] + self.latency
@@ -86,17 +86,17 @@ class Estimate:
             self._blocks[layout.COG_COSINE : layout.COG_SINE + 1] / self._blocks[layout.COMPLIANCE]
         )
 
-    @property
+    @cached_property
     def link_damping(self) -> Vector:
         """[N m s/rad] beyond the play."""
         return self._blocks[layout.LINK_DRAG] / self._blocks[layout.COMPLIANCE]
 
-    @property
+    @cached_property
     def link_disturbance(self) -> Vector:
         """[N m] the part of `disturbance` that acts beyond the play."""
         return self._blocks[layout.LINK_DISTURBANCE] / self._blocks[layout.COMPLIANCE]
 
-    @property
+    @cached_property
     def link_inertia(self) -> Vector:
         """[kg m²] that links and payload put on each joint; the rotor's is in `joints`."""
         payload = max(self.payload, 0.0) * self._terms[layout.PAYLOAD_INERTIA]

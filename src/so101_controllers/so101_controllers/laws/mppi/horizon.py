@@ -1,14 +1,18 @@
 """From an estimate and a target to the arrays that the rollouts take."""
 
+import math
 from functools import cache
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
+from numba import njit
+from numpy.typing import NDArray
 
 from so101_controllers.laws.base import LawContext
-from so101_controllers.laws.feedforward import cancelled_disturbance, motion_torque, with_friction
+from so101_controllers.laws.feedforward import cancelled_disturbance, link_torque, past_friction
 from so101_controllers.laws.mppi.gains import MppiGains
-from so101_controllers.laws.mppi.rollouts import Horizon, Servo, Step, Tuning, as_records
+from so101_controllers.laws.mppi.rollouts import STEP_RECORD, Horizon, Servo, Tuning, as_records
 from so101_controllers.laws.resting import STILL_SPEED
 from so101_controllers.targets.basic import Chain, QuinticMove, Setpoint, Target, preview
 from so101_description.robot import GRIPPER, JOINT_COUNT, Matrix, Vector
@@ -47,37 +51,27 @@ def build_horizon(
     mean_lead = float(lead.sum()) / JOINT_COUNT
     times, between = _sampling(steps, period)
     sampled = np.concatenate(preview(target, time + mean_lead + times))
-    wanted = Setpoint(*(between @ sampled).reshape(3, steps, -1)).shifted(lead - mean_lead)
-    onset, end = wanted.shifted(-0.5 * period), wanted.shifted(0.5 * period)
-
-    inertia = joints.inertia + estimate.link_inertia
-    own = inertia * wanted.acceleration + joints.damping * wanted.velocity
+    wanted = (between @ sampled).reshape(3, steps, -1)
+    _shift(wanted, lead - mean_lead)
     knots, spread = _knots(steps)
-    torques = [motion_torque(context, estimate, Setpoint(*(a[k] for a in wanted))) for k in knots]
-    load = spread @ (np.array(torques) - own[knots]) - cancelled_disturbance(estimate)
+    loads = np.array([link_torque(context, estimate, Setpoint(*wanted[:, k])) for k in knots])
+    loads -= estimate.link_inertia * wanted[2, knots] + cancelled_disturbance(estimate)
 
-    way = np.tanh(wanted.velocity / gains.slide_speed)
-    dead_band = np.maximum(joints.dead_band - joints.startup, 0.0)  # that duty narrows the band
-    gaps = with_friction(estimate, load + own, wanted.velocity, way) / joints.stiffness
-    goals = wanted.position + gaps + dead_band * np.tanh(gaps / SMOOTHING_GAP)
-    goals += tuning.stiffness * onset.position + tuning.damping * onset.velocity
-
+    compliance, goal = 1.0 / joints.stiffness, estimate.reading.goal
     slack = slack + PLAY_SHARE * joints.play
-    compliance = 1.0 / joints.stiffness
-    course = Step(goals, load * compliance, end.position, normal=np.zeros(goals.shape))
-    is_still = np.abs(wanted.velocity[0]) <= STILL_SPEED
+    is_still = np.abs(wanted[1, 0]) <= STILL_SPEED
     servos = Servo(
         position=estimate.position_ahead,
         velocity=estimate.velocity_ahead,
         filtered_gap=estimate.filtered_gap_ahead,
         first_goal=first_goal,
-        last_goal=estimate.reading.goal,
+        last_goal=goal,
         goal_before=goal_before,
-        lower=np.minimum(context.limits.lower, estimate.reading.goal),
-        upper=np.maximum(context.limits.upper, estimate.reading.goal),
-        inertia=inertia * compliance,
+        lower=np.minimum(context.limits.lower, goal),
+        upper=np.maximum(context.limits.upper, goal),
+        inertia=(joints.inertia + estimate.link_inertia) * compliance,
         damping=joints.damping * compliance,
-        dead_band=dead_band,
+        dead_band=np.maximum(joints.dead_band - joints.startup, 0.0),  # that duty narrows the band
         torque_limit=joints.torque_limit * compliance,
         friction=joints.friction * compliance,
         load_friction=joints.load_friction,
@@ -87,9 +81,48 @@ def build_horizon(
         tolerance=slack + RESTING_SHARE * gains.tolerance * is_still,
         reluctance=RELUCTANCE * slack,
     )
+    records, course = as_records(servos), np.zeros((JOINT_COUNT, steps), STEP_RECORD)
+    feedback = tuning.stiffness, tuning.damping, gains.slide_speed
+    _fill_course(course, records, wanted, spread @ (loads * compliance), *feedback, period)
     weights = tracking_weights(estimate, gains.tool).astype(np.float32)
     room = np.full(steps, FAR, np.float32)
-    return Horizon(as_records(servos), as_records(course), weights, room)
+    return Horizon(records, course, weights, room)
+
+
+@njit(cache=True)
+def _shift(wanted: Matrix, delay: Vector) -> None:
+    """`Setpoint.shifted` in place, for rows of (3, steps, 6)."""
+    for step in range(wanted.shape[1]):
+        for joint in range(JOINT_COUNT):
+            gained = delay[joint] * wanted[2, step, joint]
+            wanted[0, step, joint] += delay[joint] * (wanted[1, step, joint] + 0.5 * gained)
+            wanted[1, step, joint] += gained
+
+
+@njit(cache=True, fastmath=True)
+def _fill_course(
+    course: NDArray[Any],
+    servos: NDArray[Any],
+    wanted: Matrix,
+    loads: Matrix,
+    stiffness: float,
+    damping: float,
+    slide_speed: float,
+    period: float,
+) -> None:
+    """Each step's feedforward, load and target, from the target in the step's middle."""
+    half = 0.5 * period
+    for joint in range(JOINT_COUNT):
+        servo = servos[joint]
+        friction = servo.friction, servo.load_friction, servo.stribeck, servo.stribeck_speed
+        for step in range(course.shape[1]):
+            q, v, a = wanted[0, step, joint], wanted[1, step, joint], wanted[2, step, joint]
+            gap = loads[step, joint] + servo.inertia * a + servo.damping * v
+            gap = past_friction(gap, v, math.tanh(v / slide_speed), *friction)
+            goal = q + gap + servo.dead_band * math.tanh(gap / SMOOTHING_GAP)
+            goal += stiffness * (q - half * (v - 0.5 * half * a)) + damping * (v - half * a)
+            course[joint, step].feedforward, course[joint, step].load = goal, loads[step, joint]
+            course[joint, step].target = q + half * (v + 0.5 * half * a)
 
 
 def tracking_weights(estimate: Estimate, tool_share: float) -> Matrix:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from so101_controllers.laws.base import Law, LawContext
-from so101_controllers.laws.feedforward import setpoint_ahead
 from so101_controllers.laws.mppi import rollouts
 from so101_controllers.laws.mppi.detour import Detour
 from so101_controllers.laws.mppi.gains import MppiGains
@@ -16,7 +15,6 @@ from so101_controllers.laws.mppi.rollouts import Horizon, Tuning
 from so101_controllers.laws.mppi.route_search import route_poses
 from so101_controllers.laws.mppi.surroundings import Surroundings
 from so101_controllers.laws.pd import Pd
-from so101_controllers.laws.slack import Slack
 from so101_controllers.targets.basic import Target
 from so101_description.robot import JOINT_COUNT, Matrix, Vector
 from so101_estimation.estimator.estimate import Estimate
@@ -58,7 +56,6 @@ class Mppi(Law):
     def __init__(self, context: LawContext) -> None:
         super().__init__(context)
         self._pd = Pd(context)
-        self._slack = Slack(context.period)
         self._sub_steps = math.ceil(context.period / LONGEST_STEP)
         self._banks: list[Perturbations] = []
         self._plan: Floats = np.zeros((JOINT_COUNT, 0), np.float32)
@@ -167,8 +164,6 @@ class Mppi(Law):
         )
         before = estimate.reading.goal if self._goal_before is None else self._goal_before
         plan = self._plan.copy()
-        position, velocity, _ = setpoint_ahead(target, time, estimate.lead)
-        slack = self._slack.update(estimate, position - estimate.position_ahead, velocity)
         horizon = build_horizon(
             self.context,
             gains,
@@ -179,7 +174,7 @@ class Mppi(Law):
             plan.shape[1],
             nominal,
             before,
-            slack,
+            self._pd.slack,
         )
         if self._surroundings:
             errors = self.latest.errors if self.latest else np.zeros_like(plan)

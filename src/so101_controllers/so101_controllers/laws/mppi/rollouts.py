@@ -71,12 +71,12 @@ class Step(NamedTuple):
     normal: Matrix  # [m/rad] see `Horizon.room`
 
 
-def as_records(columns: Servo | Step) -> NDArray[Any]:
-    """One float32 record with the same names for each joint, or for each joint and step."""
-    return np.array(columns, F).T.copy().view(_RECORDS[type(columns)])[..., 0]
+SERVO_RECORD, STEP_RECORD = (np.dtype([(n, F) for n in kind._fields]) for kind in (Servo, Step))
 
 
-_RECORDS = {kind: np.dtype([(name, F) for name in kind._fields]) for kind in (Servo, Step)}
+def as_records(servos: Servo) -> NDArray[Any]:
+    """One float32 record with the same names for each joint."""
+    return np.array(servos, F).T.copy().view(SERVO_RECORD)[:, 0]
 
 
 class Horizon(NamedTuple):
