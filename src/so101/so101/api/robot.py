@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias, TypedDict, Unpack
+from typing import TYPE_CHECKING, Literal, TypeAlias, TypedDict, Unpack
 
 from numpy.typing import ArrayLike
 
@@ -52,7 +52,7 @@ def connect(
     *,
     gains: Mapping[str, float] | None = None,
     delay: float = 0.0,
-    rate: float = 100.0,
+    rate: "float | Literal['auto']" = 100.0,
     scene: "str | Path | Scene | None" = None,
     settings: ServoSettings | None = None,
     watchdog: bool = True,
@@ -69,7 +69,7 @@ def connect(
         controller: The control law, by name.
         gains: Values for the law's gains, by name, over its defaults and the profile's.
         delay: Seconds by which a stream is trailed. 0 predicts.
-        rate: Cycles of the control loop a second.
+        rate: Cycles of the control loop a second. "auto" measures the bus and takes up to 400.
         scene: The table and obstacles. Moves go round them, and the watchdog stops short of them.
         settings: The servos' P, I, D and ramp. Absent: the law's own.
         watchdog: Whether unexpected contact stops the arm. The guard's limits hold either way.

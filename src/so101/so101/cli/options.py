@@ -4,7 +4,7 @@ Help texts give units in words, because Rich takes "[m]" for markup and drops it
 """
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -55,7 +55,15 @@ GainOption = Annotated[
         help="Set one of the controller's gains, over the profile's. Repeatable.",
     ),
 ]
-RateOption = Annotated[float, typer.Option("--rate", help="The control loop's rate, in Hz.")]
+RateOption = Annotated[
+    Any,  # a `Rate`, but Typer takes no union
+    typer.Option(
+        "--rate",
+        parser=lambda text: "auto" if str(text).lower() == "auto" else float(text),
+        metavar="HZ|auto",
+        help="The control loop's rate, in Hz. `auto` measures the bus and takes up to 400.",
+    ),
+]
 SpeedOption = Annotated[
     float, typer.Option("--speed", help="Play the path this many times as fast.")
 ]

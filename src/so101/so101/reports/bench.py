@@ -99,7 +99,7 @@ def sweep_figure(rows: Sequence[Row], laws: Sequence[str]) -> Figure:
 
 def _add_sweeps(report: Report, rows: Sequence[Row], laws: Sequence[str]) -> None:
     report.section(
-        "Loop rate and delay", "On the nominal arm. The profile does not know the delay."
+        "Loop rate and delay", "On the typical arm. The profile does not know the delay."
     )
     report.figure(sweep_figure(rows, laws), "RMS error against the loop's rate and against delay.")
     upset = select(rows, study="delay") + select(rows, study="mistake")

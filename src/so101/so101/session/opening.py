@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ from so101.session.errors import StoppedError
 from so101.session.loop import Run, Session
 from so101.session.output import agrees, say
 from so101.session.pacing import period_of
+from so101.session.rate import Rate, rate_for, time_cycle
 from so101_controllers.controller import Controller
 from so101_controllers.laws import law_class
 from so101_description.clearance.scene import Scene
@@ -58,7 +60,7 @@ def open_session(
     calibration: str | Path | Calibration | None = None,
     profile: str | Path | Profile | None = None,
     controller: str = "pd",
-    rate: float = 100.0,
+    rate: Rate = 100.0,
     *,
     ask: bool = False,
     gains: Mapping[str, float] | None = None,
@@ -71,12 +73,13 @@ def open_session(
 
     `port` is a device, an open Port (closed at the end), or None for the virtual arm. With `ask`,
     a device's torque goes on only after a yes. `settings` default to the controller's own.
-    `world` is what surrounds the virtual arm, if that is not the `scene`.
+    `world` is what surrounds the virtual arm, if that is not the `scene`. A `rate` of "auto" is the
+    highest that the bus and the computer are measured to manage, up to 400 Hz.
 
     Raises:
         StoppedError: on a signal, a fault, or an arm that could not park.
     """
-    period, law = period_of(rate), law_class(controller)
+    period, law = period_of(100.0 if rate == "auto" else rate), law_class(controller)
     if isinstance(calibration, str | Path):
         calibration = load_calibration(str(calibration))
     if isinstance(profile, str | Path):
@@ -95,7 +98,12 @@ def open_session(
         )
         stack.pop_all()
         stack.enter_context(arm)
-        control = Controller(controller, arm.profile, arm.limits, period, gains, scene, line.now)
+        build = partial(Controller, controller, arm.profile, arm.limits)
+        if rate == "auto":
+            took = time_cycle(arm, build(period, gains, scene, line.now))
+            period = period_of(rate_for(took))
+            say(f"A cycle takes {1000 * took:.1f} ms, so the loop runs at {1 / period:.0f} Hz.")
+        control = build(period, gains, scene, line.now)
         session = Session(arm, control, scene, _confirm if ask and isinstance(port, str) else None)
         stack.enter_context(session.interrupts.installed())
         stack.callback(arm.close)  # while the signals are still ours

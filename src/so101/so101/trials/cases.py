@@ -16,7 +16,7 @@ from so101_controllers.targets.basic import Target
 from so101_controllers.targets.sampled import SampledTarget
 from so101_description.servo.profile import Profile
 from so101_hardware.setup.calibration import Calibration
-from so101_hardware.virtual import LockStepPort, default_profile, named_arm
+from so101_hardware.virtual import DEFAULT_ARM, LockStepPort, named_arm, named_build
 from so101_hardware.virtual.parameters import scaled
 
 RATES = (30.0, 60.0, 100.0, 200.0)  # [Hz]
@@ -28,8 +28,17 @@ MISTAKES = {
     "stiffness -30%, others +30%": (0.7, 1.3),
     "stiffness +30%, others -30%": (1.3, 0.7),
 }
-# These are states that the nominal arm gets into after it was identified.
-CONDITIONS = ("weak", "hot", "loaded")
+# States that an arm gets into after it was identified, and that arm.
+CONDITIONS = {
+    **dict.fromkeys(("drained", "warm", "laden"), DEFAULT_ARM),
+    **dict.fromkeys(("weak", "hot", "loaded"), "nominal"),
+}
+# Each baseline again, with the gains that `tuning.tune` finds on arms around the typical one.
+TUNED: dict[str, tuple[str, dict[str, float]]] = {
+    "lead_tuned": ("lead", {"factor": 9.5}),
+    "pi_tuned": ("pi", {"proportional": 1.0, "integral": 21.0}),
+    "pi_fitted_tuned": ("pi_fitted", {"proportional": 1.2, "integral": 19.0}),
+}
 FORESIGHT = ("pd", "mppi")  # the laws that try the feats
 HOLD_TIME, STILL_TIME, SWING_TIME = 3.0, 2.5, 1.5  # [s] a hold; after a path; the end of that
 
@@ -49,7 +58,7 @@ class Case:
 
 def identified_as(arm: str) -> str:
     """The arm whose identified profile the controller gets."""
-    return "nominal" if arm in CONDITIONS else arm
+    return CONDITIONS.get(arm, arm)
 
 
 def identify_arm(name: str, calibration: Calibration | None) -> Profile:
@@ -71,7 +80,7 @@ def plan_cases(
         for law, (path, arm) in product(controllers, pairs)
     ]
     for law in controllers if sweeps else ():
-        base = Case("", law, "nominal", "point-to-point", 100 * seed + 50, duration)
+        base = Case("", law, DEFAULT_ARM, "point-to-point", 100 * seed + 50, duration)
         cases += [replace(base, study="rate", path="multisine", rate=rate) for rate in RATES]
         cases += [replace(base, study="delay", delay=delay) for delay in DELAYS]
         cases += [replace(base, study="mistake", mistake=mistake) for mistake in MISTAKES]
@@ -108,15 +117,16 @@ def run_case(
         path = then_still(path) if settles else path
     else:
         path = episode or (course.path if course else feats.dash())
-    true = default_profile()
+    true = named_build(case.arm).profile
     true = replace(true, joints=replace(true.joints, dead_time=true.joints.dead_time + case.delay))
     start = course.path.sample(0.0).position if course else "ready"
-    virtual = named_arm(case.arm, calibration, true, start=start)
+    virtual = named_arm(case.arm, calibration, true if case.delay else None, start=start)
     told = mistaken(profile, case.mistake) if case.mistake else profile
     # The watchdog would end a run with a wrong profile, or into the box, before it shows anything.
     scene, watched = course.scene if course else None, not (case.mistake or course)
+    law, gains = TUNED.get(case.controller, (case.controller, None))
     try:
-        trial = run_trial(case.controller, virtual, path, told, case.rate, None, scene, watched)
+        trial = run_trial(law, virtual, path, told, case.rate, gains, scene, watched)
     except StoppedError as error:
         return {"stopped": str(error)}
     scores = trial.score()._asdict()

@@ -14,7 +14,7 @@ from so101_controllers.targets.sampled import SampledTarget
 from so101_description.clearance.scene import Scene
 from so101_description.model.dynamics import ArmModel
 from so101_description.robot import ARM, Matrix, Vector
-from so101_description.servo.profile import Profile
+from so101_description.servo.profile import Profile, ServoSettings
 from so101_estimation.estimator.estimate import Estimate
 from so101_hardware.virtual import VirtualArm
 
@@ -64,6 +64,7 @@ def run_trial(
     gains: Mapping[str, float] | None = None,
     scene: Scene | None = None,
     watched: bool = True,
+    settings: ServoSettings | None = None,
 ) -> Trial:
     """Move a fresh arm to the path's start and follow the path, through driver and guard.
 
@@ -74,7 +75,13 @@ def run_trial(
         StoppedError: the guard or the watchdog stopped the run.
     """
     with virtual_session(
-        virtual, profile, controller=controller, rate=rate, gains=gains, scene=scene
+        virtual,
+        profile,
+        controller=controller,
+        rate=rate,
+        gains=gains,
+        scene=scene,
+        settings=settings,
     ) as session:
         if not watched:
             session.watchdog, session.checks_profile = None, False

@@ -19,14 +19,15 @@ PUBLISHED_LEAD, PUBLISHED_LAG, PUBLISHED_INERTIA = 0.033, 0.106, 0.0023  # [s], 
 
 @dataclass(frozen=True)
 class PiGains(Gains):
-    proportional: float = gain(0.2, 0.0, 2.0, "Goal per error")
-    integral: float = gain(2.0, 0.0, 10.0, "[1/s] Goal per integrated error")
+    proportional: float = gain(0.2, 0.0, 6.0, "Goal per error")
+    integral: float = gain(2.0, 0.0, 80.0, "[1/s] Goal per integrated error")
 
 
 class Pi(Law):
     """With the published constants. It uses neither the profile nor the estimator."""
 
     gains: PiGains = PiGains()
+    tunable = ("proportional", "integral")
 
     def __init__(self, context: LawContext) -> None:
         super().__init__(context)

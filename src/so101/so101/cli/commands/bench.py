@@ -43,7 +43,7 @@ def command(
     ] = None,
     speed: Annotated[float, typer.Option(help="Play the episodes this many times as fast.")] = 1.0,
     units: Annotated[Units | None, typer.Option(help="The unit of the episodes' angles.")] = None,
-    seed: Annotated[int, typer.Option(min=0, help="Of the paths. Gains were tuned on 1.")] = 0,
+    seed: Annotated[int, typer.Option(min=0, help="Of the paths. No gain was tuned on 0.")] = 0,
     jobs: Annotated[
         int | None, typer.Option(min=1, max=MOST_JOBS, help="Processes. Absent: one for each core.")
     ] = None,
@@ -56,10 +56,12 @@ def command(
     """Score the controllers on seeded paths and virtual arms, and write a report."""
     from so101.reports.bench import bench_report, ranking_text
     from so101.trials import cases, ladder  # MuJoCo and Matplotlib are slow to import
-    from so101_hardware.virtual import ARM_NAMES
+    from so101_hardware.virtual import ARM_NAMES, LIFELIKE_NAMES
 
-    laws = _chosen(controller, list(LAWS), "controller") or _tracking_laws()
-    arms = _chosen(arm, ARM_NAMES, "arm") or list(ARM_NAMES[:1] if quick else ARM_NAMES)
+    laws = _chosen(controller, [*LAWS, *cases.TUNED], "controller")
+    laws = laws or [*_tracking_laws(), *cases.TUNED]
+    arms = _chosen(arm, [*LIFELIKE_NAMES, *ARM_NAMES], "arm")
+    arms = arms or list(LIFELIKE_NAMES[:1] if quick else LIFELIKE_NAMES)
     check_speed(speed)
     if out.suffix.lower() not in (".html", ".htm"):
         raise So101Error(f"--out {out} is not an HTML file; give a name such as bench.html")
