@@ -42,7 +42,7 @@ def identified(name: str, seed: int = 0) -> Profile:
 def drawn(seed: int, payload: float = 0.0, **factors: float) -> VirtualArm:
     true, mechanics = named_build("lifelike", seed=seed)
     true = replace(scaled(true, **factors), payload=payload)
-    return VirtualArm(None, true, start="ready", mechanics=mechanics, seed=seed)
+    return VirtualArm(None, true, mechanics=mechanics, seed=seed)
 
 
 def show(title: str, scores: list[TrialScore]) -> None:

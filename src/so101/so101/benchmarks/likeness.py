@@ -23,8 +23,7 @@ from so101_hardware.virtual import named_arm
 
 SLOWEST_RIPPLE = 1.2  # [Hz]
 CREEPING = (0.012, 0.08)  # [rad/s] of the goal
-RINGING = (2.5, 6.0)  # [Hz]
-STEP, RING_TIME = 0.02, (0.3, 1.3)  # [rad] of the goal in one row; [s] after that step
+RINGING = np.linspace(2.5, 6.0, 15)  # [Hz]
 SLOW_REVERSAL = 0.3  # [rad/s] of the goal, half a second after it has turned
 TURNED = 2 * TICK  # a joint has followed a reversal when it has come back this far
 
@@ -47,11 +46,9 @@ def ripple(goal: Vector, position: Vector, rate: float) -> Vector:
     return quick[(speed > CREEPING[0]) & (speed < CREEPING[1])]
 
 
-def ringing(goal: Vector, position: Vector, rate: float) -> list[Vector]:
-    """The positions in RING_TIME after each step of the goal that no other step follows."""
-    first, last = (round(rate * time) for time in RING_TIME)
-    steps = np.flatnonzero(np.abs(np.diff(goal[:-last])) > STEP) + 1
-    return [position[at + first : at + last] for at in steps if np.ptp(goal[at : at + last]) < TICK]
+def ringing(goal: Vector, position: Vector, rate: float) -> Vector:
+    """[rad²/Hz] the error's power at each of RINGING. The goals should be smooth."""
+    return np.interp(RINGING, *welch(position - goal, rate, nperseg=round(4.0 * rate)))
 
 
 def lost_motion(goal: Vector, position: Vector, rate: float) -> list[float]:
@@ -78,14 +75,15 @@ def measures(logs: list[Log], positions: list[Matrix], joint: int) -> dict[str, 
         p[:, joint] - log.column("position")[:, joint]
         for log, p in zip(logs, positions, strict=True)
     ]
-    rings = [welch(ring, run[2], nperseg=len(ring)) for run in runs for ring in ringing(*run)]
-    powers = [power[(f >= RINGING[0]) & (f <= RINGING[1])].sum() * f[1] for f, power in rings]
+    power = np.mean([ringing(*run) for run in runs], axis=0)
     lost = [travel for run in runs for travel in lost_motion(*run)]
     return {
-        "from the real arm": float(np.median([np.sqrt(np.mean(error**2)) for error in errors])),
-        "ripple": float(np.concatenate([ripple(*run) for run in runs]).std()),
-        "ringing": float(np.sqrt(np.mean(powers))) if powers else np.nan,
-        "lost in a reversal": float(np.median(lost)) if lost else np.nan,
+        "from the real arm [mrad]": 1000
+        * float(np.median([np.sqrt(np.mean(e**2)) for e in errors])),
+        "ripple [mrad]": 1000 * float(np.concatenate([ripple(*run) for run in runs]).std()),
+        "ringing [mrad]": 1000 * float(np.sqrt(power.mean() * np.ptp(RINGING))),
+        "its middle [Hz]": float(np.average(RINGING, weights=power)),
+        "lost in a reversal [mrad]": 1000 * float(np.median(lost)) if lost else np.nan,
     }
 
 
@@ -95,10 +93,10 @@ def main(logs: list[Path], arm: Annotated[list[str] | None, typer.Option()] = No
     arms |= {name: [rerun(log, name) for log in recorded] for name in arm or ["typical", "nominal"]}
     joints = range(len(JOINT_NAMES[ARM]))
     found = {name: [measures(recorded, each, j) for j in joints] for name, each in arms.items()}
-    print(f"{'[mrad]':30}", *(f"{name:>14}" for name in JOINT_NAMES[ARM]))
+    print(f"{'':36}", *(f"{name:>14}" for name in JOINT_NAMES[ARM]))
     for measure in found["real"][0]:
         for name, row in found.items():
-            print(f"{measure + ', ' + name:30}", *(f"{1000 * one[measure]:14.2f}" for one in row))
+            print(f"{measure + ', ' + name:36}", *(f"{one[measure]:14.2f}" for one in row))
 
 
 if __name__ == "__main__":

@@ -1,11 +1,13 @@
 """What the estimator believes about an arm before it has moved, from its profile."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
 from so101_description.robot import JOINT_COUNT, Matrix, Vector
 from so101_description.servo.equation import LINK_DAMPING
-from so101_description.servo.profile import STOCK_SPREAD, TORQUE_PARAMETERS, Profile
+from so101_description.servo.profile import STOCK_P, STOCK_SPREAD, TORQUE_PARAMETERS, Profile
 from so101_estimation.estimator import layout
 
 # Kernel entry: the profile's parameter, and the range that any STS3215 at P = 16 stays within.
@@ -23,21 +25,19 @@ PARAMETERS = {
     layout.STARTUP: ("startup", 0.0, 0.008),
     layout.PLAY: ("play", 0.0, 0.03),
 }
-# The one published description of this servo, which is slow and has no play. No recorded arm is
-# like it, but the stock prior leans that way, so that one sign of it moves all parameters at once.
+# The servo as one article describes it: slow, and with no kick or play. No recorded arm is like it,
+# but some servo may be. Each entry is a value and its spread, as in STOCK_SPREAD.
 SLOW_SERVO = {
-    layout.DAMPING: 0.078,
-    layout.INERTIA: 0.002,
-    layout.FRICTION: 0.0144,
-    layout.LOAD_FRICTION: 0.17,
-    layout.DEAD_BAND: 0.012,
-    layout.DEAD_TIME: 0.021,
-    layout.KICK: 0.0,
-    layout.STARTUP: 0.0,
-    layout.PLAY: 0.0,
-    layout.GEAR_COMPLIANCE: 0.0,
+    "damping": (0.078, 0.025),
+    "inertia": (0.002, 0.001),
+    "friction": (0.0144, 0.01),
+    "stribeck": (0.002, 0.005),
+    "load_friction": (0.17, 0.15),
+    "dead_band": (0.012, 0.006),
+    "dead_time": (0.021, 0.007),
+    **dict.fromkeys(("kick", "startup", "play", "gear_compliance", "cogging"), (0.0, 0.0)),
 }
-SLOW_SERVO_SHARE = 0.2  # of the way there is one standard deviation
+SLOW_STIFFNESS = 0.8  # of the stock profile's
 GEAR_DOUBT, DRAG_DOUBT = 0.25, 2.2  # as shares of the gears' compliance and the link's damping
 ALIKE = 0.6  # correlation between joints: six servos of one make share most of their departure
 # Of the spread between arms. A fit's own error bars leave out heat and wear, and a filter that is
@@ -46,6 +46,17 @@ LEAST_DOUBT = 0.6
 LEAST_STIFFNESS_DOUBT = 0.15  # less, because the stiffness is what weighs a payload
 PAYLOAD_SIGMA = 0.1  # [kg]
 PAYLOAD_RANGE = 0.6  # [kg] either side of the profile's; more than the arm can carry
+
+
+def slow_servo(stock: Profile) -> Profile:
+    """The stock profile with the joints of SLOW_SERVO."""
+    stiffness = SLOW_STIFFNESS * stock.joints.stiffness
+    values = {"stiffness": stiffness, "torque_limit": SLOW_STIFFNESS * stock.joints.torque_limit}
+    spreads = {}
+    for name, pair in SLOW_SERVO.items():
+        unit = stiffness * STOCK_P / stock.settings.p if name in TORQUE_PARAMETERS else 1.0
+        values[name], spreads[name] = np.outer(pair, unit * np.ones(JOINT_COUNT))
+    return replace(stock, joints=replace(stock.joints, **values), uncertainty=spreads)
 
 
 def _of_all_joints(entry: int) -> NDArray[np.intp]:
@@ -83,12 +94,6 @@ def parameter_prior(profile: Profile) -> tuple[Vector, Matrix, Matrix]:
         bounds[0, where], bounds[1, where], bounds[2, where] = least, most, sigma
     for where in map(_of_all_joints, (layout.COG_COSINE, layout.COG_SINE)):
         covariance[where, where] = 0.5 * (profile.joints.cogging / stiffness) ** 2
-    if profile.source == "stock":
-        away = np.zeros(layout.SIZE)
-        for entry, slow in SLOW_SERVO.items():
-            where = _of_all_joints(entry)
-            away[where] = SLOW_SERVO_SHARE * (slow - mean[where])
-        covariance += np.outer(away, away)
     mean[layout.PAYLOAD] = profile.payload
     covariance[layout.PAYLOAD, layout.PAYLOAD] = PAYLOAD_SIGMA**2
     bounds[:2, layout.PAYLOAD] = profile.payload - PAYLOAD_RANGE, profile.payload + PAYLOAD_RANGE
