@@ -1,5 +1,7 @@
 """What sets each small law apart. How well they track is in so101_bringup's tests."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -15,6 +17,7 @@ from so101_description.model.dynamics import ArmModel
 from so101_description.robot import named_pose
 from so101_description.servo.profile import stock_profile
 from so101_description.servo.reading import Reading
+from so101_hardware.guard.softest import softest_profile
 
 READY, PERIOD = named_pose("ready"), 0.01
 AT_READY = Reading(0.0, READY, READY, 0.0)
@@ -22,7 +25,14 @@ MOVE = QuinticMove(READY, READY + 0.3, 1.0)
 
 
 def controller(name, **gains):
-    return Controller(name, stock_profile(), ArmModel().limits, PERIOD, gains, clock=float)
+    return Controller(
+        name,
+        replace(softest_profile(stock_profile()), source="fitted"),
+        ArmModel().limits,
+        PERIOD,
+        gains,
+        clock=float,
+    )
 
 
 def test_lead_sends_the_target_a_dead_time_and_half_a_period_early():
@@ -53,18 +63,16 @@ def test_the_integral_stops_at_the_guards_cut_and_at_the_torque_limit(written, w
     assert integral.advance(np.full(6, -1e3), reading) == pytest.approx(-MAX_GAP)
 
 
-def test_pid_takes_its_derivative_from_the_measurement_and_not_from_the_error():
-    def torque(damping, speed, jump):
+def test_pid_damps_the_measured_speed_and_takes_no_derivative_of_a_jump():
+    def goal(damping, speed):
         control = controller("pid", damping=damping)
         estimate = control.observe(Reading(0.0, READY, READY, 0.0, np.full(6, speed)))
-        error = np.full(6, jump)
-        tracking = Tracking(Setpoint.at_rest(READY + error), error, error / PERIOD)
-        return control.law.torque(estimate, tracking), estimate
+        return control.goal(HoldTarget(READY + 0.05), 0.0), estimate.velocity_ahead
 
-    (damped, estimate), (undamped, _) = torque(0.1, 1.0, 0.05), torque(0.0, 1.0, 0.05)
-    assert (estimate.velocity_ahead > 0.05).all()
-    braking = 0.1 * estimate.joints.stiffness * estimate.velocity_ahead
-    assert undamped - damped == pytest.approx(braking)
+    for speed in (0.0, 1.0):
+        (damped, ahead), (undamped, _) = goal(0.1, speed), goal(0.0, speed)
+        assert undamped - damped == pytest.approx(0.1 * ahead, abs=1e-4)
+    assert (ahead > 0.05).all()
 
 
 def test_computed_torque_asks_for_the_chosen_acceleration_in_every_joint():

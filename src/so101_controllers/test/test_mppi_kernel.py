@@ -19,6 +19,7 @@ from so101_description.robot import named_pose
 from so101_description.servo import equation
 from so101_description.servo.profile import stock_profile
 from so101_description.servo.reading import Reading
+from so101_hardware.guard.softest import softest_profile
 
 READY = named_pose("ready")
 MOVE = QuinticMove(READY, READY + np.array([0.3, 0.2, -0.2, -0.1, 0.01, 0.0]), 0.4)
@@ -26,7 +27,7 @@ MOVE = QuinticMove(READY, READY + np.array([0.3, 0.2, -0.2, -0.1, 0.01, 0.0]), 0
 
 def solve(rate=100.0, kick=0.0, **gains):
     """An mppi that has answered one reading, just before a quick move."""
-    profile = stock_profile()
+    profile = replace(softest_profile(stock_profile()), source="fitted")
     vices = {"kick": kick, "load_friction": 0.2, "stribeck": 0.03}
     joints = replace(profile.joints, **{name: np.full(6, value) for name, value in vices.items()})
     control = Controller(

@@ -7,9 +7,13 @@ from hypothesis import strategies as st
 from scipy.signal import step
 
 from so101_description.servo import equation, simulation
-from so101_description.servo.profile import stock_profile
+from so101_description.servo.profile import JointParameters, stock_profile
 
-JOINTS = stock_profile().joints
+# One mass, with no kick and only dry friction, for which theory has closed forms.
+PLAIN = {"stiffness": 8.9, "damping": 0.078 * 8.9, "inertia": 0.018, "dead_time": 0.02}
+PLAIN |= {"dead_band": 0.008, "friction": 0.128, "load_friction": 0.0, "stribeck": 0.0}
+PLAIN |= {"stribeck_speed": 0.05, "torque_limit": 3.47}
+JOINTS = JointParameters(**{name: np.full(6, value) for name, value in PLAIN.items()})
 
 
 def one_joint(time, goal, load=0.0, start=0.0, ramp=0.0, **changes):
@@ -81,6 +85,35 @@ def test_the_ramp_arrives_in_near_minimum_time_within_its_limits(goal, accelerat
         assert abs(speed) <= 5.2 + 1e-9
         assert abs(speed - before) <= acceleration * dt + 2 * equation.RAMP_LEAST_SPEED
     assert setpoint == pytest.approx(goal, abs=1e-4)
+
+
+def geared(steps, torque, twist=0.0, link_torque=0.0, play=0.008, compliance=0.008):
+    """Rows of the link's angle and the twist, every millisecond."""
+    speed = velocity = angle = 0.0
+    for _ in range(steps):
+        rotor, link = (speed, torque, 0.1, 0.6, 0.01), (velocity, link_torque, 0.015, 0.01)
+        speed, velocity, _ = equation.geared_step(rotor, link, twist, play, compliance, 0.001)
+        angle, twist = angle + 0.001 * velocity, twist + 0.001 * (speed - velocity)
+        yield angle, twist
+
+
+def test_the_link_stays_put_until_the_rotor_has_crossed_the_play():
+    angle, twist = np.array(list(geared(300, 0.15, twist=-0.004))).T
+    assert twist[np.argmax(angle != 0.0)] == pytest.approx(0.004, abs=1e-4) and angle[-1] > 0.01
+
+
+@given(st.floats(0.02, 0.09), st.floats(0.0, 0.02), st.floats(0.002, 0.02))
+def test_a_load_winds_the_gears_up_by_half_the_play_and_their_give(load, play, compliance):
+    *_, (_, twist) = geared(6000, load, 0.0, -load, play, compliance)
+    assert twist == pytest.approx(0.5 * play + compliance * load, abs=1e-4)
+
+
+def test_the_stock_joint_crosses_its_play_without_moving_the_link():
+    time, stock = np.arange(100) * 0.01, vars(stock_profile().joints)
+    loose = {name: value[0] for name, value in stock.items() if name != "geared"}
+    tight = loose | {"play": 0.0}
+    moved_at = [np.argmax(one_joint(time, 0.05 * time, **j) > 1e-5) for j in (loose, tight)]
+    assert (moved_at[0] - moved_at[1]) * 0.01 > 0.02
 
 
 def test_a_ramp_of_zero_is_off():

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from so101_description.servo.profile import (
     LEROBOT_SETTINGS,
     PARAMETER_NAMES,
+    RAMP_TOP_SPEED,
     ProfileError,
     ServoSettings,
     stock_profile,
@@ -31,7 +32,7 @@ FITTED = replace(
 def test_stock_servos_reach_the_real_no_load_speed(voltage):
     joints = stock_profile(voltage).joints
     speed = (joints.torque_limit * (1 - joints.load_friction) - joints.friction) / joints.damping
-    assert np.all((speed >= 4.7) & (speed <= 5.4))
+    assert np.all(np.minimum(speed, RAMP_TOP_SPEED) == pytest.approx(5.05, abs=0.35))
 
 
 def test_a_saved_profile_loads_as_it_was(tmp_path):
@@ -41,7 +42,7 @@ def test_a_saved_profile_loads_as_it_was(tmp_path):
         assert getattr(loaded.joints, name) == pytest.approx(getattr(FITTED.joints, name))
     assert loaded.zero_correction == pytest.approx(FITTED.zero_correction)
     assert (loaded.zero_source, loaded.sections) == (FITTED.zero_source, FITTED.sections)
-    assert loaded.sigma("stiffness") == pytest.approx([0.35 * 8.9, 0.2, 0.3, 0.4, 0.5, 0.6])
+    assert loaded.sigma("stiffness") == pytest.approx([0.3 * 17.0, 0.2, 0.3, 0.4, 0.5, 0.6])
     assert loaded.not_excited["torque_limit"].tolist() == [True, False] * 3
 
 
@@ -59,10 +60,14 @@ def test_saving_keeps_the_old_file_and_never_writes_a_bad_one(tmp_path):
     [
         ("format: 1", "format: 2", "format is 2"),
         ("format: 1", "", "not a profile"),
-        ("dead_time: 0.02", "dead_time: 20", r"shoulder_pan.dead_time` is 20, outside 0 to 0.25 s"),
-        ("stiffness: 8.9", "stiffness: .nan", "stiffness"),
-        ("stiffness: 8.9", "stiffness: 8,9", "not a number"),
-        ("stiffness: 8.9", "stifness: 8.9", "stifness"),
+        (
+            "dead_time: 0.008",
+            "dead_time: 20",
+            r"shoulder_pan.dead_time` is 20, outside 0 to 0.25 s",
+        ),
+        ("stiffness: 17.0", "stiffness: .nan", "stiffness"),
+        ("stiffness: 17.0", "stiffness: 8,9", "not a number"),
+        ("stiffness: 17.0", "stifness: 17.0", "stifness"),
         ("  gripper:", "  jaw:", "jaw"),
         ("payload: 0.05", "payload: 0.05\npayload: 0.1", "repeats"),
         ("p: 16", "p: 16.5", "whole numbers"),
@@ -83,7 +88,7 @@ def test_rescaling_follows_the_drive_and_can_be_undone(p, voltage):
     moved = FITTED.for_settings(ServoSettings(p=p), voltage)
     supply = moved.voltage / 7.4
     assert moved.voltage == pytest.approx(voltage, rel=0.053)
-    assert moved.joints.stiffness == pytest.approx(8.9 * p / 16 * supply)
+    assert moved.joints.stiffness == pytest.approx(17.0 * p / 16 * supply)
     assert moved.joints.torque_limit == pytest.approx(FITTED.joints.torque_limit * supply)
     assert moved.joints.kick * p == pytest.approx(0.02 * 16)
     assert moved.joints.damping == pytest.approx(FITTED.joints.damping)
@@ -113,4 +118,4 @@ def test_what_cannot_be_rescaled_is_refused(settings, voltage, message):
 
 def test_a_profile_from_logs_without_a_supply_is_used_as_measured(caplog):
     used = replace(FITTED, voltage_known=False).for_settings(ServoSettings(), 12.0)
-    assert used.joints.stiffness == pytest.approx(8.9) and "no supply" in caplog.text
+    assert used.joints.stiffness == pytest.approx(17.0) and "no supply" in caplog.text

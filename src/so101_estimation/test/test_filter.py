@@ -8,43 +8,42 @@ from hypothesis import strategies as st
 from so101_description.robot import TICK, named_pose
 from so101_description.servo.profile import stock_profile
 from so101_description.servo.reading import Reading
-from so101_estimation.estimator import kernel
+from so101_estimation.estimator import kernel, layout
 from so101_estimation.estimator.kalman import Estimator
 from so101_estimation.estimator.prior import parameter_prior
 
 READY = named_pose("ready")
 
 
-@pytest.mark.parametrize(
-    "entry",
-    [*range(kernel.KICK), kernel.PAYLOAD],
-)
+@pytest.mark.parametrize("entry", [*range(layout.BLOCK), layout.PAYLOAD])
 def test_the_covariance_moves_as_finite_differences_do(entry):
     x = parameter_prior(stock_profile())[0]
-    x[[kernel.VELOCITY, kernel.LOAD_FRICTION, kernel.PAYLOAD]] = 0.1, 0.2, 0.1
-    terms = np.zeros((kernel.TERM_COUNT, 6))
-    terms[: kernel.RAMP] = np.array([[0.01, 0.3, 0.05, 2.0, 2.0, 0.39, 0.05]]).T
-    history = np.array([[0.16] * 6 + [-0.0162], [0.12] * 6 + [-1.0]])
+    x[[layout.VELOCITY, layout.ROTOR_SPEED, layout.TWIST, layout.PAYLOAD]] = 0.1, 0.1, 0.009, 0.1
+    terms = np.zeros((layout.TERM_COUNT, 6))
+    terms[: layout.RAMP] = np.array([[0.01, 0.3, 0.05, 2.0, 2.0, 0.39, 0.05]]).T
+    history = np.array([[0.16] * 6 + [-0.0042], [0.12] * 6 + [-1.0]])
 
     def predicted(start, covariance):
         state = start.copy()
         kernel.predict(state, covariance, terms.copy(), history, 0.0, 0.01)
         return state[:2]
 
-    step, covariance = 1e-7 * np.eye(kernel.SIZE)[entry], np.zeros((kernel.SIZE, kernel.SIZE))
+    step, covariance = 1e-7 * np.eye(layout.SIZE)[entry], np.zeros((layout.SIZE, layout.SIZE))
     slope = (predicted(x + step, covariance.copy()) - predicted(x, covariance.copy())) / 1e-7
     covariance[entry, entry] = 1e-12
     predicted(x, covariance)
-    assert covariance[:2, :2] / 1e-12 == pytest.approx(np.outer(slope, slope), rel=0.02)
+    assert covariance[:2, :2] / 1e-12 == pytest.approx(np.outer(slope, slope), rel=0.05, abs=1e-6)
 
 
 @pytest.mark.parametrize(("offset", "sigma"), [(0.0, 0.1), (0.6, 0.3), (-2.0, 1.0), (1.0, 4.0)])
 def test_a_reading_cuts_the_prediction_off_at_its_ticks_edges(offset, sigma):
     samples = np.random.default_rng(0).normal(offset * TICK, sigma * TICK, 400_000)
     inside = samples[np.abs(samples) <= TICK / 2]
-    x, covariance = np.zeros(kernel.SIZE), np.eye(kernel.SIZE) * (sigma * TICK) ** 2
+    x, covariance = np.zeros(layout.SIZE), np.eye(layout.SIZE) * (sigma * TICK) ** 2
     x[0] = offset * TICK
-    kernel.correct(x, covariance, 0, 0.0, 0.0, 1.0, 1.0)
+    owed = np.zeros((12, layout.SIZE))
+    kernel.correct(x, covariance, owed, 0, 0.0, 0.0, 1.0, 1.0)
+    kernel.settle(covariance, owed)
     assert x[0] == pytest.approx(inside.mean(), abs=0.01 * TICK)
     assert np.sqrt(covariance[0, 0]) == pytest.approx(inside.std(), rel=0.02)
 

@@ -20,8 +20,9 @@ from so101_estimation.identification.fit import fit_profile
 from so101_estimation.identification.replay import arm_rms, predict, replay
 from so101_estimation.identification.screening import FitError
 from so101_estimation.logs import Log, LogError
+from so101_hardware.guard.softest import softest_profile
 
-STOCK = stock_profile()
+STOCK = softest_profile(stock_profile())  # one mass, and no kick
 TRUE = replace(
     STOCK,
     joints=replace(

@@ -108,3 +108,14 @@ def test_the_speed_scale_falls_with_distance_and_with_silence(distance, age):
     watchdog.note_distance(distance, 0.0)
     expected = np.clip(np.nan_to_num(distance, posinf=9.0), 0.3, 1.0) if age <= 0.5 else 0.3
     assert watchdog.speed_scale(age) == pytest.approx((expected - 0.3) / 0.7)
+
+
+@pytest.mark.parametrize("moves", [False, True])
+def test_a_speed_that_the_readings_do_not_show_is_no_alarm(moves):
+    watchdog, alarm = Watchdog(PROFILE), None
+    for estimate in standing(READY, 0.06):
+        estimate.velocity[0] = 12.0  # some 3 m/s at the tool
+        position = READY + moves * 12.0 * estimate.time * np.eye(6)[0]
+        estimate.reading = Reading(estimate.time, position, position, estimate.time)
+        alarm = watchdog.check(estimate)
+    assert bool(alarm and "m/s" in alarm.reason) == moves

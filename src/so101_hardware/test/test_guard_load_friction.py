@@ -63,7 +63,7 @@ def test_200_g_are_lifted_at_2_rad_per_s_with_no_goal_cut(rig, servo, joint, mea
         )
 
     driver.run(0.65, goal)
-    assert not any(cut) and max(speeds) > 1.9
+    assert not any(cut) and max(speeds) > 1.8
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from so101_description.robot import TICK, is_folded, named_pose
 from so101_description.servo.equation import friction_at, torque_at
 from so101_description.servo.profile import LEROBOT_SETTINGS, ServoSettings, stock_profile
 from so101_hardware.feetech import registers as reg
+from so101_hardware.guard.softest import softest_profile
 from so101_hardware.virtual import (
     ARM_NAMES,
     Firmware,
@@ -277,7 +278,9 @@ def test_random_arms_are_seeded_and_within_the_published_ranges():
             (joints.dead_band, 0.007, 0.021),
         ]:
             assert low <= values.min() < values.max() <= high
-    assert np.all(default_profile().joints.stiffness > 1.2 * stock_profile().joints.stiffness)
+    assert np.all(
+        default_profile().joints.stiffness > 1.2 * softest_profile(stock_profile()).joints.stiffness
+    )
 
 
 def test_physics_that_blows_up_is_reported(tmp_path, monkeypatch):

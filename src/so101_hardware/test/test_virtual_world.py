@@ -205,7 +205,7 @@ def test_a_camera_can_be_added_and_follows_its_link():
         (lambda: VirtualArm(world=World(0.0, cubes=(Cube((0.3, 0), name="table"),))), "table"),
         (lambda: Mechanics(backlash=1.0), "backlash"),
         (lambda: Faults(lost=2.0), "lost"),
-        (lambda: named_arm("rusty"), "choose from nominal"),
+        (lambda: named_arm("rusty"), "choose from typical"),
         (lambda: VirtualArm(start=[0, 0]), "6 angles"),
         (lambda: VirtualArm(start="zero", world=World(table_height=0.25)), "overlap by"),
     ],

@@ -76,7 +76,8 @@ def creep(rng: Generator, duration: float) -> SampledTarget:
     """Each joint at one slow speed, out for half of the time and then back."""
     start, time = _pose(rng), _rows(duration)
     way = np.sign(0.5 * (LOWER + UPPER) - start)
-    speed = way * np.exp(rng.uniform(*np.log(CREEP_SPEEDS), JOINT_COUNT))
+    slowest, fastest = np.log(CREEP_SPEEDS)
+    speed = way * np.exp(rng.uniform(slowest, fastest, JOINT_COUNT))
     rounded = np.tanh(time / 0.2) * np.tanh((0.5 * duration - time) / 0.2)
     travel = np.cumsum(rounded * np.tanh((duration - time) / 0.2)) / ROW_RATE
     return SampledTarget(time, np.clip(start + np.outer(travel, speed), LOWER, UPPER))

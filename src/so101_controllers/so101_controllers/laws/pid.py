@@ -23,7 +23,7 @@ class PidGains(TorqueGains):
 
 
 class Pid(TorqueLaw):
-    """The derivative is the target's own speed less the arm's, so a jump does not kick."""
+    """The derivative is the target's own speed less the arm's, so a jump of it does not kick."""
 
     gains: PidGains = PidGains()
 

@@ -28,8 +28,7 @@ class Estimate:
     _profile: Profile
     _blocks: Matrix  # a row per entry of a block, a column per joint
     payload: float  # [kg] at the tool, the profile's included; a push up or down looks like one
-    _variances: Vector
-    _disturbance_covariance: Matrix  # see `kernel.error_bars`
+    _covariance: tuple[Vector, Matrix]  # see `kernel.error_bars`
     _terms: Matrix
     _ahead: Matrix
 
@@ -169,11 +168,11 @@ class Estimate:
 
     @property
     def disturbance_sigma(self) -> Vector:
-        return np.sqrt(np.diagonal(self._disturbance_covariance)[:JOINT_COUNT])
+        return np.sqrt(np.diagonal(self._covariance[1])[:JOINT_COUNT])
 
     @property
     def payload_sigma(self) -> float:
-        return float(np.sqrt(self._variances[layout.PAYLOAD]))
+        return float(np.sqrt(self._covariance[0][layout.PAYLOAD]))
 
     @property
     def external_torque_sigma(self) -> Vector:
@@ -184,12 +183,12 @@ class Estimate:
         return np.sqrt(np.diagonal(self._force[1]))
 
     def _sigma(self, entry: int) -> Vector:
-        return np.sqrt(self._variances[entry : layout.PAYLOAD : layout.BLOCK])
+        return np.sqrt(self._covariance[0][entry : layout.PAYLOAD : layout.BLOCK])
 
     @cached_property
     def _torque_covariance(self) -> Matrix:
         slope = np.column_stack([np.eye(JOINT_COUNT), -self.payload_weight])
-        return slope @ self._disturbance_covariance @ slope.T
+        return slope @ self._covariance[1] @ slope.T
 
     @cached_property
     def _force(self) -> tuple[Vector, Matrix]:

@@ -122,7 +122,7 @@ class Filter:
             self._profile,
             self._blocks.copy(),
             float(x[PAYLOAD]),
-            *kernel.error_bars(x, covariance),
+            kernel.error_bars(x, covariance),
             terms.copy(),
             ahead,
         )

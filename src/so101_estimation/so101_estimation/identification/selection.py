@@ -31,7 +31,7 @@ FRICTION_MODELS = {  # simplest first, with the unknowns that each leaves out
 }
 STRIBECK_SPEEDS, STRIBECK_SIZES = (0.008, 0.025, 0.08), (0.002, 0.005)  # [rad/s], [rad of gap]
 SERVO_MODELS = ("plain", "kick and speed cap")
-GEAR_MODELS = ("rigid", "play and compliance")
+GEAR_MODELS: tuple[str, ...] = ("rigid", "play and compliance")
 GEARS = ("play", "gear_compliance")
 GRAVITY_MODELS = ("as in the URDF", "with payload or zeros")
 
@@ -111,9 +111,9 @@ class Search:
         x[entries("felt_inertia")], free[entries("felt_inertia")] = 0.0, False
         solutions = [rigid, self.refit(x, free)]
         scores = [self._held_out(solution.x, noise) for solution in solutions]
-        order = slice(None, None, -1 if rigid.free[entries("kick")].any() else 1)
+        way = -1 if rigid.free[entries("kick")].any() else 1
         self.solution = self._keep(
-            "gears", GEAR_MODELS[order], solutions[order], scores[order], CLEAR
+            "gears", GEAR_MODELS[::way], solutions[::way], scores[::way], CLEAR
         )
 
     def choose_friction(self) -> None:

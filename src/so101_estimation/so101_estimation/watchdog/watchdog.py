@@ -15,6 +15,7 @@ from so101_estimation.watchdog.limits import WatchdogError, WatchdogLimits
 
 FOLLOWING_LAG = 0.3  # [s] an arm may trail its target by this much: thrice `direct`'s lag
 FOLLOWING_TIME, SPEEDING_TIME = 0.2, 0.02  # [s] for which each must last
+BORNE_OUT = 0.5  # of the way that a tool at the speed limit goes, which the readings must show
 PATH_STEP = 0.02  # [rad] between the poses of a path that are checked
 BOUNDS_REMEDY = "check the path, or describe the surroundings with a scene file"
 
@@ -134,12 +135,16 @@ class Watchdog:
         return Alarm(f"{breach}: {BOUNDS_REMEDY}") if breach else None
 
     def _speeding(self, estimate: Estimate) -> Alarm | None:
-        speed, limit = (
-            math.hypot(*estimate.jacobian[:3] @ estimate.velocity),
-            self.limits.tool_speed,
-        )
-        self._slow_at = estimate.time if speed <= limit else min(self._slow_at, estimate.time)
-        if estimate.time - self._slow_at < SPEEDING_TIME:
+        """The readings must bear out the estimate, which can leap as a link knocks in its play."""
+        lever, limit = estimate.jacobian[:3], self.limits.tool_speed
+        speed, position = math.hypot(*lever @ estimate.velocity), estimate.reading.position
+        if speed <= limit or estimate.time < self._slow_at:
+            self._slow_at, self._slow_pose = estimate.time, position
+        span = estimate.time - self._slow_at
+        if span < SPEEDING_TIME:
+            return None
+        if math.hypot(*lever @ (position - self._slow_pose)) < BORNE_OUT * limit * span:
+            self._slow_at, self._slow_pose = estimate.time, position
             return None
         return Alarm(f"the tool moves at {speed:.2f} m/s, and the limit is {limit:g}: go slower")
 

@@ -74,7 +74,9 @@ def holding_gap(
     scale = _scale(gap[ARM], load[ARM], dead_band[ARM])
     explained = (scale or 1.0) * np.abs(load) + dead_band * (load != 0)
     jaw = gap[GRIPPER]
-    if abs(jaw) > (1 + MISFIT) * explained[GRIPPER] + SLACK:
+    # The scale comes out too low on servos whose dead band is narrower than the one assumed.
+    most = max(explained[GRIPPER], abs(load[GRIPPER]))
+    if abs(jaw) > (1 + MISFIT) * most + SLACK:
         jaw = np.sign(jaw) * explained[GRIPPER]
     if scale is None:
         weight = carrying.weights(position)[0]

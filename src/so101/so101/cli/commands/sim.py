@@ -160,8 +160,8 @@ def command(
             robot = _leader(leader_path, options)
         else:
             pose = read_pose(words_of([start]), named_pose("rest")) if start else None
-            warmth = {"temperature_c": HOT_C} if arm in HOT_NAMES else {}
-            robot = virtual.VirtualArm(start=pose, **options, **warmth)
+            options |= {"temperature_c": HOT_C} if arm in HOT_NAMES else {}
+            robot = virtual.VirtualArm(start=pose, **options)
         if payload is not None:
             robot.set_payload(payload)
         for text in fault or []:

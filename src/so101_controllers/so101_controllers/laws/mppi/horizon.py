@@ -1,6 +1,5 @@
 """From an estimate and a target to the arrays that the rollouts take."""
 
-import math
 from functools import cache
 from itertools import pairwise
 from typing import Any
@@ -118,8 +117,8 @@ def _fill_course(
         for step in range(course.shape[1]):
             q, v, a = wanted[0, step, joint], wanted[1, step, joint], wanted[2, step, joint]
             gap = loads[step, joint] + servo.inertia * a + servo.damping * v
-            gap = past_friction(gap, v, math.tanh(v / slide_speed), *friction)
-            goal = q + gap + servo.dead_band * math.tanh(gap / SMOOTHING_GAP)
+            gap = past_friction(gap, v, np.tanh(v / slide_speed), *friction)
+            goal = q + gap + servo.dead_band * np.tanh(gap / SMOOTHING_GAP)
             goal += stiffness * (q - half * (v - 0.5 * half * a)) + damping * (v - half * a)
             course[joint, step].feedforward, course[joint, step].load = goal, loads[step, joint]
             course[joint, step].target = q + half * (v + 0.5 * half * a)
