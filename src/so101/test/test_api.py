@@ -24,7 +24,7 @@ from hypothesis import strategies as st
 import so101
 from so101.api.messages import pickle_plainly
 from so101_description.clearance.scene import Box
-from so101_hardware.virtual import default_profile
+from so101_hardware.virtual import named_build
 
 EXAMPLES = Path(__file__).resolve().parents[3] / "examples"
 DOWN = (0, 0, -1)
@@ -96,7 +96,8 @@ def test_the_whole_front_in_one_script(capfd):
     with pytest.raises(so101.CancelledError):
         motion.wait()
     assert contact is None and held is False
-    lags = [(one.joints.damping / one.joints.stiffness)[:5] for one in (profile, default_profile())]
+    both = profile.joints, named_build("typical").profile.joints
+    lags = [np.median(one.damping / one.stiffness / (1.0 - one.load_friction)) for one in both]
     assert lags[0] == pytest.approx(lags[1], rel=0.1)
     assert arm.virtual and profile.virtual and capfd.readouterr().err.count("the virtual arm") == 1
 

@@ -11,14 +11,14 @@ from so101.trials import cases, ladder
 from so101.trials.paths import FAMILIES, make_path
 from so101.trials.trial import Trial
 from so101_hardware.setup.calibration import load_calibration
-from so101_hardware.virtual import ARM_NAMES, default_profile
+from so101_hardware.virtual import LIFELIKE_NAMES, default_profile
 
 
 def test_a_quick_run_ranks_and_writes_repeatable_results(so101, tmp_path):
     out = tmp_path / "b.html"
     laws = ("--controller", "lead", "--controller", "pi")
     result = so101("bench", "--quick", *laws, "--jobs", 1, "--out", out, "--json").json
-    assert list(result["controllers"]) == ["pi", "lead"] and len(result["runs"]) == 8
+    assert list(result["controllers"]) == ["pi", "lead"] and len(result["runs"]) == 10
     assert json.loads(out.with_suffix(".json").read_text()) == result
     assert f"{result['controllers']['pi']['chatter_mrad']:.2f}" in out.read_text()
     row = result["runs"][-1]
@@ -46,7 +46,7 @@ def test_bad_options_are_refused_before_any_run(so101, tmp_path, monkeypatch, ar
 
 def test_the_paths_are_frozen():
     sums = [make_path(family, 0, 6.0).position.sum() for family in FAMILIES]
-    assert sums == pytest.approx([0.406, -297.052, 254.238, 55.421], abs=1e-3)
+    assert sums == pytest.approx([0.406, -297.052, 254.238, 55.421, 522.912], abs=1e-3)
 
 
 def test_real_episodes_become_paths(shared):
@@ -67,8 +67,8 @@ def test_a_swing_is_scored_and_a_creep_is_not():
 
 
 def test_the_full_report_shows_a_stopped_run_and_never_averages_it_away():
-    planned = cases.plan_cases(["pd", "mppi"], ARM_NAMES, ["episode 0"], 0, 1.0, sweeps=True)
-    assert {case.arm for case in planned} == set(ARM_NAMES)
+    planned = cases.plan_cases(["pd", "mppi"], LIFELIKE_NAMES, ["episode 0"], 0, 1.0, sweeps=True)
+    assert {case.arm for case in planned} == set(LIFELIKE_NAMES)
     scores = dict.fromkeys(["rms_mrad", "max_mrad", "tool_rms_mm", "chatter_mrad", "step_ms"], 2.0)
     scores |= {"swing_mrad": 0.0, "clearance_mm": 9.0, "miss_mm": 0.1}
     rows = [asdict(planned[0]) | {"stopped": "too <hot>"}]

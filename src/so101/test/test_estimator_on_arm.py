@@ -56,7 +56,7 @@ def test_real_stick_slip_does_not_rewrite_the_model(shared):
     log = read_log(shared / "logs/sage/fit/friction_gravity.csv").rows(slice(3000))
     *_, last = estimates(log, stock_profile())
     assert np.all(last.joints.damping / last.joints.stiffness < 0.13)
-    assert last.roughness[0] > 0.0005  # shoulder_pan wobbles in its play
+    assert 0.004 < last.joints.play[0] < 0.02  # shoulder_pan wobbles in its play
 
 
 @pytest.mark.parametrize(

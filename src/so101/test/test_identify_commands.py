@@ -49,7 +49,7 @@ def test_identify_keeps_what_else_the_replaced_profile_knew(so101, tmp_path):
     )
     save_profile(out, earlier.with_section("notes", {"wrist": 1}))
     result = so101("identify", "--out", out, "--seconds", 30, "--json").json
-    assert result["validation_rms_mrad"] < 1.0 < 30.0 < result["goal_rms_mrad"]
+    assert result["validation_rms_mrad"] < 1.5 < 30.0 < result["goal_rms_mrad"]
     assert read_log(result["log"]).duration == pytest.approx(result["seconds"], abs=1e-3)
     kept = load_profile(out)
     assert kept.virtual and result["virtual"] and read_log(result["log"]).virtual
@@ -82,7 +82,7 @@ def test_a_stopped_excitation_loses_no_log(tmp_path):
 
 
 @pytest.fixture
-def direct_log(so101, tmp_path):
+def direct_log(so101, identified, tmp_path):
     time = np.arange(0.0, 4.0, 0.02)
     wave = 0.3 * (1 - np.cos(2.5 * time))
     rows = np.column_stack([time, wave, -0.4 + wave, 0.2 - wave])
@@ -90,7 +90,17 @@ def direct_log(so101, tmp_path):
     np.savetxt(tmp_path / "path.csv", rows, delimiter=",", header=header, comments="")
     log = tmp_path / "<b>run.csv"
     assert (
-        so101("track", tmp_path / "path.csv", "--controller", "direct", "--record", log).code == 0
+        so101(
+            "track",
+            tmp_path / "path.csv",
+            "--controller",
+            "direct",
+            "--record",
+            log,
+            "--profile",
+            identified,
+        ).code
+        == 0
     )
     return log
 

@@ -67,7 +67,7 @@ def test_pid_damps_the_measured_speed_and_takes_no_derivative_of_a_jump():
     def goal(damping, speed):
         control = controller("pid", damping=damping)
         estimate = control.observe(Reading(0.0, READY, READY, 0.0, np.full(6, speed)))
-        return control.goal(HoldTarget(READY + 0.05), 0.0), estimate.velocity_ahead
+        return control.goal(HoldTarget(READY + 0.3), 0.0), estimate.velocity_ahead
 
     for speed in (0.0, 1.0):
         (damped, ahead), (undamped, _) = goal(0.1, speed), goal(0.0, speed)

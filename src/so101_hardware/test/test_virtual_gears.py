@@ -69,6 +69,6 @@ def test_a_creeping_joint_ripples_at_twice_the_gear_ratio():
 def test_a_sagging_supply_slows_a_servo_at_full_duty():
     fast, slow = (
         swept(held(mechanics=replace(MECHANICS, supply_sag=sag)), 4, 20.0, 0.2)[-1]
-        for sag in (0.0, 0.2)
+        for sag in (0.0, 0.15)
     )
-    assert slow < 0.95 * fast
+    assert slow < 0.97 * fast

@@ -66,7 +66,8 @@ _CORE_KEYS = (
     "payload",
     "joints",
 )
-_DEFAULTS = dict.fromkeys(("kick", "startup", "play", "gear_compliance", "cogging"), 0.0)
+_OPTIONAL = ("startup", "play", "gear_compliance", "cogging")  # written only where they are not 0
+_DEFAULTS = dict.fromkeys(("kick", *_OPTIONAL), 0.0)
 _MEASURED = (*PARAMETER_NAMES, "zero_correction")
 
 logger = logging.getLogger(__name__)
@@ -167,6 +168,7 @@ class _Dumper(yaml.SafeDumper):
 def to_document(profile: Profile) -> dict[str, Any]:
     def joint(index: int) -> dict[str, Any]:
         values = {name: getattr(profile.joints, name)[index] for name in PARAMETER_NAMES}
+        values = {name: value for name, value in values.items() if value or name not in _OPTIONAL}
         values["zero_correction"] = profile.zero_correction[index]
         entry: dict[str, Any] = {name: float(f"{value:.7g}") for name, value in values.items()}
         entry["zero_source"] = profile.zero_source[index]

@@ -45,9 +45,9 @@ class Noise(NamedTuple):
     The defaults were chosen by a search on virtual arms, with pushes and uneven friction.
     """
 
-    disturbance: float = 0.0025  # [rad/√s] on the rotor
+    disturbance: float = 0.004  # [rad/√s] on the rotor
     disturbance_per_speed: float = 0.003  # [rad/√s per rad/s] model error grows with speed
-    disturbance_travel: float = 0.1  # [rad] of motion, over which a disturbance is forgotten
+    disturbance_travel: float = 0.7  # [rad] of motion, over which a disturbance is forgotten
     alarm_gain: float = 25.0  # the most that surprise multiplies the variance of `alarm` by
     payload: float = 0.02  # [kg/√s]
     parameter: float = 0.025  # [spreads between arms/√rad] of motion: heat, wear, the supply

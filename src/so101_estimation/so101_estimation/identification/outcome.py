@@ -6,6 +6,7 @@ import numpy as np
 
 from so101_description.robot import JOINT_COUNT, JOINT_NAMES, Vector
 from so101_description.servo.profile import PARAMETER_NAMES, JointParameters, Profile
+from so101_description.servo.profile_file import RANGES
 from so101_estimation.identification.refine import Solution
 from so101_estimation.identification.samples import GRAVITY_ZEROS
 from so101_estimation.identification.selection import WIDEST_ZERO_SIGMA, Search
@@ -30,7 +31,8 @@ def profile_from(search: Search, stock: Profile) -> tuple[Profile, str]:
     x, free = solution.x, solution.free
     rows = np.array([x[acting_on(joint)] for joint in range(JOINT_COUNT)])
     values = dict(zip(PARAMETER_NAMES, to_variants(rows).parameters.T, strict=True))
-    values = {name: np.maximum(value, 0.0) for name, value in values.items()}  # bounds round off
+    # Bounds round off, and those on ratios do not bound their products.
+    values = {name: np.clip(value, *RANGES[name][:2]) for name, value in values.items()}
     unseen = _own_sigma(solution, prior) > EXCITED * prior.spread
     absent = ~np.isin(np.arange(JOINT_COUNT), search.samples.joints)
 

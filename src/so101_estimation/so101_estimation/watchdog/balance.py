@@ -35,7 +35,8 @@ class Balance:
         dry = (joints.friction + joints.stribeck) / joints.stiffness
         holding = dry + joints.dead_band - joints.startup
         slow = np.array([1.0 / joints.stiffness, holding, joints.load_friction])
-        signals = np.array([estimate.setpoint, estimate.reading.position, estimate.link_load])
+        position = np.where(estimate.reading.fresh, estimate.reading.position, estimate.position)
+        signals = np.array([estimate.setpoint, position, estimate.link_load])
         if not 0.0 <= span <= LONGEST_SPAN:
             self._slow, self._once, self._twice, span = slow, signals, signals.copy(), 0.0
             self._settled_at = estimate.time + SETTLING
