@@ -1,22 +1,24 @@
 """Goals that come whole cycles late, as they do over a network."""
 
 from collections import deque
+from functools import partial
 
 import numpy as np
 
 from so101.tasks.scoring import score
 from so101.trials.paths import make_path
 from so101_controllers.controller import Controller
+from so101_description.servo.profile_file import load_profile
 from so101_hardware.arm import Arm
 from so101_hardware.virtual import LockStepPort, VirtualArm
 
 PERIOD, WITHIN_A_CYCLE = 0.01, 0.004
 
 
-def error_mrad(cycles_late, is_known):
+def error_mrad(profile, cycles_late, is_known):
     path = make_path("multisine", 0, duration=4.0)
     arm = Arm(LockStepPort(VirtualArm(start=path.position[0])))
-    controller = Controller("pd", arm.profile, arm.limits, PERIOD)
+    controller = Controller("pd", profile, arm.limits, PERIOD)
     if is_known:
         controller.estimator.known_latency = WITHIN_A_CYCLE + cycles_late * PERIOD
     arm.enable()
@@ -33,6 +35,7 @@ def error_mrad(cycles_late, is_known):
     return score(*np.swapaxes(rows, 0, 1)).rms_mrad
 
 
-def test_a_known_latency_costs_no_accuracy():
-    prompt = error_mrad(0, is_known=False)
-    assert error_mrad(2, is_known=True) < 1.25 * prompt < error_mrad(2, is_known=False) / 2
+def test_a_known_latency_costs_no_accuracy(identified):
+    error = partial(error_mrad, load_profile(identified))
+    prompt = error(0, is_known=False)
+    assert error(2, is_known=True) < 1.25 * prompt < error(2, is_known=False) / 2

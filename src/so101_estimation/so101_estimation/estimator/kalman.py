@@ -9,7 +9,7 @@ from so101_estimation.estimator.noise import Noise
 from so101_estimation.estimator.prior import slow_servo
 
 CONTEST_TRAVEL = 8.0  # [rad] of all the arm's joints together: an unfolding and a little more
-LEAST_TRAVEL = 0.05  # [rad] before the first change of filter
+LEAST_TRAVEL = 0.015  # [rad] before the first change of filter
 BETTER = 0.8  # of the leader's squared misses, under which the other filter takes over
 
 
