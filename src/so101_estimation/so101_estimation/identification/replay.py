@@ -24,6 +24,8 @@ from so101_estimation.identification.signals import bridged, check_replayable
 from so101_estimation.logs import Log
 
 RIGID_BODY_PERIOD = 0.021  # [s] the longest that M(q) and G(q) are held
+RESTING_GAP = 0.06  # [rad] beyond what a profile says, that a joint at rest may show
+STOP_DOUBT = 0.15  # [rad] by which an arm's own range may end short of the model's
 FIT_SECTION = "fit"  # of a profile: how it was fitted
 
 
@@ -110,10 +112,10 @@ def replay(log: Log, profile: Profile, progress: Callable[[float], None] | None 
     goal = bridged(log.time, log.column("goal"), hold=True)
     first = np.where(log.has("position"), bridged(log.time, log.column("position"))[0], goal[0])
     goal += to_model + goal_offset(profile, log)
-    integrals = setpoint_integrals(log.time, goal, profile)
-
     model, parameters = ArmModel(profile.payload), parameter_rows(profile.joints)
     first, still = first + to_model, np.zeros(JOINT_COUNT)
+    goal = _as_received(goal, first, model, profile)
+    integrals = setpoint_integrals(log.time, goal, profile)
     state = state_at_rest(first, goal[0], profile.joints, model.gravity(first))
     residual = Residual.of(profile)
     position = np.tile(state[POSITION], (len(log), 1))
@@ -134,6 +136,22 @@ def replay(log: Log, profile: Profile, progress: Callable[[float], None] | None 
     predicted = np.where(driven, position - to_model, np.nan)
     kept = {kind: log.columns[kind] for kind in ("target", "goal") if kind in log.columns}
     return replace(log, columns={**kept, "position": predicted})
+
+
+def _as_received(goal: Matrix, first: Vector, model: ArmModel, profile: Profile) -> Matrix:
+    """The goals, allowing for a `first` pose that the first of them cannot be holding.
+
+    At the end of its range such a joint rests on its stop, as under a leader that goes further.
+    Elsewhere that goal is new, and the firmware's ramp has yet to follow it.
+    """
+    joints, gap = profile.joints, goal[0] - first
+    held = (np.abs(model.gravity(first)) + joints.friction) / (1.0 - joints.load_friction)
+    far = np.abs(gap) > held / joints.stiffness + RESTING_GAP
+    at_top = far & (gap > 0.0) & (first > model.limits.upper - STOP_DOUBT)
+    at_bottom = far & (gap < 0.0) & (first < model.limits.lower + STOP_DOUBT)
+    goal = np.clip(goal, np.where(at_bottom, first, -np.inf), np.where(at_top, first, np.inf))
+    goal[0] = np.where(far, first, goal[0])
+    return goal
 
 
 def rms_by_joint(error: Matrix) -> Vector:
