@@ -73,7 +73,7 @@ def fit_profile(
         free[entries(name)] = False
     free[entries("felt_inertia")[1:]] = False
     free[entries("offset")] = not all(has_written_goals(log) for log in logs)
-    search = Search(samples, prior, refine(samples, prior, start, free, ~samples.held_out))
+    search = Search(samples, prior, refine(samples, prior, start, free, ~samples.held_out), origin)
     ramps = [search.choose_ramps] if given.acceleration is None else []
     steps = [*ramps, search.choose_servo, search.choose_gears, *ramps, search.choose_friction]
     for done, step in enumerate(steps, 2):

@@ -43,6 +43,7 @@ class Search:
     samples: Samples
     prior: Prior
     solution: Solution
+    origin: list[int]  # for each of the samples' logs, the recording that it was cut from
     # By question, the held-out error [rad] of each answer, and the answer that was kept.
     scores: dict[str, dict[str, float]] = field(default_factory=dict)
     chosen: dict[str, str] = field(default_factory=dict)
@@ -241,4 +242,5 @@ class Search:
         width, squares = round(RAMP_WINDOW / samples.period), np.zeros(len(samples.clock))
         for joint, error in errors_at(samples, x).items():
             squares += (error - uniform_filter1d(error, width)) ** 2 * samples.scored[:, joint]
-        return np.sqrt(np.bincount(samples.log_index, squares) / np.bincount(samples.log_index))
+        whole = np.array(self.origin)[samples.log_index]  # a quiet piece alone shows no ramp
+        return np.sqrt(np.bincount(whole, squares)[self.origin] / np.bincount(whole)[self.origin])
