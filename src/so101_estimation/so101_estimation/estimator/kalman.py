@@ -1,4 +1,4 @@
-"""The estimator: a Kalman filter, and for an arm that was never measured, a choice between two."""
+"""The estimator: a Kalman filter, or where the kind of servo is in doubt, the better of two."""
 
 from so101_description.robot import JointLimits, Matrix, Vector
 from so101_description.servo.profile import Profile
@@ -6,7 +6,7 @@ from so101_description.servo.reading import Reading
 from so101_estimation.estimator.estimate import Estimate
 from so101_estimation.estimator.filter import Filter
 from so101_estimation.estimator.noise import Noise
-from so101_estimation.estimator.prior import slow_servo
+from so101_estimation.estimator.prior import candidates
 
 CONTEST_TRAVEL = 8.0  # [rad] of all the arm's joints together: an unfolding and a little more
 LEAST_TRAVEL = 0.015  # [rad] before the first change of filter
@@ -20,8 +20,8 @@ class Estimator:
     filter nothing about the arm. Set `touching` while contact is meant. That and `noise` may be
     changed at any time.
 
-    A filter refines its profile, but cannot find its way to another kind of servo. With the stock
-    profile, a second one therefore starts from `slow_servo`, and the better of the two is kept.
+    A filter refines its profile, but cannot find its way to another kind of servo. Each of the
+    profile's `candidates` therefore gets one, and after the first few moves the best is kept.
     """
 
     def __init__(
@@ -31,8 +31,7 @@ class Estimator:
         self.touching = False
         # [s] from a reading to its goal. Readings alone cannot show more than a period of that.
         self.known_latency: float | None = None
-        kinds = [profile, slow_servo(profile)] if profile.source == "stock" else [profile]
-        self._filters = [Filter(kind, limits) for kind in kinds]  # the leader is the first
+        self._filters = [Filter(kind, limits) for kind in candidates(profile)]  # leader first
 
     def restart(self) -> None:
         """Forget motion and disturbance, as after a stop. What was learnt about the arm stays."""

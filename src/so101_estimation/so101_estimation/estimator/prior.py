@@ -7,7 +7,13 @@ from numpy.typing import NDArray
 
 from so101_description.robot import JOINT_COUNT, Matrix, Vector
 from so101_description.servo.equation import LINK_DAMPING
-from so101_description.servo.profile import STOCK_P, STOCK_SPREAD, TORQUE_PARAMETERS, Profile
+from so101_description.servo.profile import (
+    STOCK_P,
+    STOCK_SPREAD,
+    TORQUE_PARAMETERS,
+    Profile,
+    stock_profile,
+)
 from so101_estimation.estimator import layout
 
 # Kernel entry: the profile's parameter, and the range that any STS3215 at P = 16 stays within.
@@ -46,6 +52,22 @@ LEAST_DOUBT = 0.6
 LEAST_STIFFNESS_DOUBT = 0.15  # less, because the stiffness is what weighs a payload
 PAYLOAD_SIGMA = 0.1  # [kg]
 PAYLOAD_RANGE = 0.6  # [kg] either side of the profile's; more than the arm can carry
+
+
+def candidates(profile: Profile) -> list[Profile]:
+    """The profile, and then another kind of arm that it may stand for, if there is one.
+
+    An arm that was never measured may have slow servos. One whose servos kick is a real one, and
+    has gears with play, though gentle logs and earlier releases leave them out of a fit.
+    """
+    joints = profile.joints
+    if profile.source == "stock":
+        return [profile, slow_servo(profile)]
+    if joints.geared.any() or not joints.kick.any():
+        return [profile]
+    stock = stock_profile().joints
+    gears = {name: getattr(stock, name) for name in ("play", "gear_compliance", "cogging")}
+    return [replace(profile, joints=replace(joints, **gears)), profile]
 
 
 def slow_servo(stock: Profile) -> Profile:
