@@ -3,6 +3,7 @@
 python -m so101.benchmarks.lifelike errors | levers | hour
 """
 
+import logging
 import math
 from collections.abc import Callable
 from dataclasses import replace
@@ -101,6 +102,7 @@ def levers() -> None:
     for title, factors in LEVERS.items():
         told = scaled(stock_profile(), **factors)
         show(title, runs(lambda seed: drawn(seed, **factors), lambda _: told, families))  # noqa: B023
+    logging.disable(logging.WARNING)  # each run would say that its profile is rescaled
     for p in (24, 32):
         show(f"P {p}", runs(drawn, families=families, settings=ServoSettings(p=p)))
     for rate in (30.0, 200.0, 300.0):

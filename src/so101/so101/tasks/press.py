@@ -20,6 +20,8 @@ LEAST_FORCE, MOST_FORCE = 0.5, 10.0  # [N]
 SETTLE_TIME = 1.0  # [s] for the force to build up
 SLOWEST, FASTEST = 0.005, 0.1  # [m/s]
 LIFT = 0.02  # [m]
+LIGHT_FORCE = 2.0  # [N] under which the usual search for the table would press harder than asked
+GENTLY = (0.01, 1.0)  # [m/s] and [N]: that search's speed and threshold, then
 
 
 def press(
@@ -48,7 +50,8 @@ def press(
     if session.arm.profile.source == "stock":
         say("Without a profile the force is rough. `so101 identify` measures one.")
     session.move_to(start)
-    touch = guarded_move(session, DOWN, HIGHEST - LOWEST, retreat=False)
+    gently = GENTLY if force < LIGHT_FORCE else ()
+    touch = guarded_move(session, DOWN, HIGHEST - LOWEST, *gently, retreat=False)
     if touch is None:
         session.move_to(start)
         raise So101Error(f"there is no table down to z = {LOWEST:g} m; choose another place")

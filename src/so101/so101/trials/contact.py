@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from so101.tasks import press as pressing
 from so101.tasks.grip import close_gripper
 from so101.tasks.touch import DOWN, guarded_move, straight
 from so101.trials.contact_bench import Bench, Trace, above_table, pose_at
@@ -142,13 +143,12 @@ def wiping_error(trace: Trace) -> float:
 
 
 def pen_down(bench: Bench, force: float = 1.0, x: float = REACH) -> tuple[float, float]:
-    """[N] The peak at any step of the physics, and the force at rest, as `hybrid` meets a table."""
-    with bench.trial("hybrid", above_table(x, 0.0, 0.01), world=World(table_height=0.0)) as trial:
-        law, forces = trial.session.controller.law, []
+    """[N] The peak at any step of the physics, and the median in contact, of `so101 press`."""
+    with bench.trial("pd", above_table(x, 0.0, 0.04), world=World(table_height=0.0)) as trial:
+        forces = []
         trial.arm.add(lambda plant, _: forces.append(plant.truth().tool_force[2]))
-        law.gains = law.gains.updated({"force_z": -force})
-        trial.session.follow(HoldTarget(trial.session.position, 3.0), record=False)
-    return float(max(forces)), float(np.mean(forces[-len(forces) // 6 :]))
+        pressing.press(trial.session, force, (x, 0.0), duration=1.0)
+    return float(max(forces)), float(np.median([each for each in forces if each > 0.0]))
 
 
 class Found(NamedTuple):

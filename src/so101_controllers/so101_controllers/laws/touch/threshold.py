@@ -6,6 +6,8 @@ from so101_description.robot import Vector
 from so101_estimation.estimator.estimate import Estimate
 
 BASELINE_TRAVEL = 0.02  # [m] over which the model's own error is learnt and taken off
+# Joints that start from rest stick at first, which feels like this much force for about this far.
+BREAKAWAY_FORCE, BREAKAWAY_TRAVEL = 1.2, 0.01  # [N], [m]
 
 
 class ForceThreshold:
@@ -24,8 +26,12 @@ class ForceThreshold:
     def __call__(self, estimate: Estimate) -> bool:
         resisting = -float(estimate.tool_force @ self._direction)
         if math.isnan(self._began):
-            self._began, self._time, self._baseline = estimate.time, estimate.time, resisting
+            # At rest, friction may be holding part of the weight, which passes for a pull.
+            self._began = self._time = estimate.time
+            self._baseline = max(resisting, 0.0)
         step, self._time = self._speed * (estimate.time - self._time), estimate.time
         self.force = resisting - self._baseline
         self._baseline += self.force * min(step / BASELINE_TRAVEL, 1.0)
-        return self.force > self._threshold
+        travel = self._speed * (estimate.time - self._began)
+        sticking = BREAKAWAY_FORCE * max(1.0 - travel / BREAKAWAY_TRAVEL, 0.0)
+        return self.force > self._threshold + sticking
