@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from so101.benchmarks.estimator import PAYLOAD, loaded_arm, measure
+from so101.benchmarks.estimator import PAYLOAD, measure
 from so101.benchmarks.real_contacts import flagged
 from so101.session.opening import open_session
 from so101.trials.paths import make_path
@@ -24,7 +24,9 @@ def test_it_is_finer_than_the_readings_and_its_error_bars_hold(identified, lost)
 
 
 def test_it_finds_a_payload(identified):
-    found = measure(loaded_arm(), load_profile(identified), "point-to-point", seed=1)
+    arm = VirtualArm(start="ready")
+    arm.set_payload(PAYLOAD)
+    found = measure(arm, load_profile(identified), "point-to-point", seed=1)
     assert found.payload == pytest.approx(PAYLOAD, abs=0.025)
 
 

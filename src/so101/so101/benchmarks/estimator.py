@@ -4,6 +4,7 @@ python -m so101.benchmarks.estimator
 """
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,13 @@ from so101.trials.virtual import virtual_session
 from so101_description.robot import ARM, TICK, Matrix, Vector
 from so101_description.servo.profile import Profile
 from so101_estimation.estimator.estimate import Estimate
-from so101_hardware.virtual import Faults, VirtualArm, default_profile
+from so101_hardware.virtual import (
+    DEFAULT_ARM,
+    Faults,
+    VirtualArm,
+    named_arm,
+    named_build,
+)
 
 MOVING = 0.02  # [rad/s]
 PAYLOAD = 0.1  # [kg]
@@ -80,19 +87,16 @@ def measure(arm: VirtualArm, profile: Profile, family: str, seed: int = 0) -> Ac
     )
 
 
-def loaded_arm() -> VirtualArm:
-    return VirtualArm(profile=replace(default_profile(), payload=PAYLOAD), start="ready")
-
-
 def main() -> None:
-    profile = identify().profile
+    profile, typical = identify().profile, partial(named_arm, DEFAULT_ARM, start="ready")
+    laden = replace(named_build(DEFAULT_ARM).profile, payload=PAYLOAD)
     print(f"Simulated. Plain rounding gives {1000 * TICK / np.sqrt(12):.3f} mrad.")
     print(f"{'':26}", *Accuracy._fields)
     for family in MOVING_FAMILIES:
         arms = {
-            "": VirtualArm(start="ready"),
-            " +100 g": loaded_arm(),
-            " 5% lost": VirtualArm(start="ready", faults=Faults(lost=0.05)),
+            "": typical(),
+            " +100 g": typical(profile=laden),
+            " 5% lost": typical(faults=Faults(lost=0.05)),
         }
         for name, arm in arms.items():
             figures = zip(Accuracy._fields, measure(arm, profile, family), strict=True)

@@ -60,7 +60,7 @@ def repeated_mrad(arm: VirtualArm, profile: Profile, family: str = "multisine") 
 def compare_tuning(profile: Profile) -> None:
     searches = {
         "default": {},
-        "nominal": tune("pd", profile, range(3), 40, spread=0.0).gains,
+        "one arm": tune("pd", profile, range(3), 40, spread=0.0).gains,
         "randomised": tune("pd", profile, range(12), 40).gains,
     }
     for name, gains in searches.items():

@@ -1,6 +1,6 @@
 """`pd` on arms that behave like real ones: the headline errors, the firmware's levers, an hour.
 
-python -m so101.benchmarks.lifelike errors | levers | hour
+python -m so101.benchmarks.lifelike errors | levers | sampling | hour
 """
 
 import logging
@@ -15,11 +15,19 @@ import typer
 
 from so101.session.errors import StoppedError
 from so101.tasks.identify import identify
+from so101.trials.feats import dash
 from so101.trials.paths import FAMILIES, MOVING_FAMILIES, make_path
 from so101.trials.trial import TrialScore, run_trial
 from so101.trials.virtual import virtual_session
 from so101_description.servo.profile import Profile, ServoSettings, stock_profile
-from so101_hardware.virtual import ARM_NAMES, LockStepPort, VirtualArm, named_arm, named_build
+from so101_hardware.virtual import (
+    ARM_NAMES,
+    DEFAULT_ARM,
+    LockStepPort,
+    VirtualArm,
+    named_arm,
+    named_build,
+)
 from so101_hardware.virtual.parameters import scaled
 
 SEEDS = range(5)  # of arms and paths; the laws were tuned on 100 and up
@@ -107,6 +115,17 @@ def levers() -> None:
         show(f"P {p}", runs(drawn, families=families, settings=ServoSettings(p=p)))
     for rate in (30.0, 200.0, 300.0):
         show(f"{rate:g} Hz", runs(drawn, families=families, rate=rate))
+
+
+@app.command()
+def sampling() -> None:
+    """`mppi` against `pd` and against its number of samples, where the servos saturate and not."""
+    profile = identified(DEFAULT_ARM)
+    laws = [("pd", None), *(("mppi", {"samples": n}) for n in (16, 64, 512, 4096))]
+    for title, path in (("dash", dash()), ("multisine", make_path("multisine", 0, PATH_TIME))):
+        for law, gains in laws:
+            trial = run_trial(law, named_arm(DEFAULT_ARM), path, profile, gains=gains)
+            show(f"{title}, {law} {gains or ''}", [trial.score()])
 
 
 @app.command()

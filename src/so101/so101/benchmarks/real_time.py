@@ -1,4 +1,4 @@
-"""`so101 track` through a real-time port, on random arms, with the stock profile.
+"""`so101 track` through a real-time port, on lifelike arms, with the stock profile.
 
     python -m so101.benchmarks.real_time TARGET [--arms 3] [-- OPTIONS OF TRACK]
 
@@ -20,15 +20,15 @@ from so101.trials.ros.processes import Simulator
 from so101.trials.virtual import virtual_session
 from so101_description.robot import JOINT_COUNT
 from so101_estimation.logs import read_log
-from so101_hardware.virtual import VirtualArm
+from so101_hardware.virtual import DEFAULT_ARM, named_arm
 
 
-def track(target: Path, seed: int, *options: str) -> dict[str, Any]:
-    """The command's result on the random arm `seed`, with `true_rms_mrad` added."""
+def track(target: Path, seed: int, *options: str, arm: str = "lifelike") -> dict[str, Any]:
+    """The command's result on that arm, with `true_rms_mrad` added."""
     given = options[options.index("--calibration") :][:2] if "--calibration" in options else ()
     with TemporaryDirectory() as name:
         folder = Path(name)
-        with Simulator(folder, "--arm", "random", "--seed", seed, *given) as sim:
+        with Simulator(folder, "--arm", arm, "--seed", seed, *given) as sim:
             result = sim.track(target, "--record", folder / "run.csv", *options)
             sim.signal()
             sim.wait()
@@ -42,7 +42,7 @@ def track(target: Path, seed: int, *options: str) -> dict[str, Any]:
 def lock_step_speed() -> float:
     """Simulated seconds per second for the whole loop: `pd`, watchdog, guard, bus and MuJoCo."""
     path = make_path("multisine", 0, 60.0)
-    with virtual_session(VirtualArm()) as session:
+    with virtual_session(named_arm(DEFAULT_ARM)) as session:
         session.move_to(path.sample(0.0).position)
         began = time.perf_counter()
         session.follow(path)
@@ -58,10 +58,17 @@ def main(
         direct = track(target, seed, "--controller", "direct", *extra)["true_rms_mrad"]
         pd = track(target, seed, *extra)["true_rms_mrad"]
         print(f"arm {seed}: direct {direct:.1f} mrad, pd {pd:.2f}, ratio {direct / pd:.0f}")
-    fast = track(target, 0, "--rate", "200", *extra)
-    print(
-        "200 Hz: pd {true_rms_mrad:.2f} mrad, {overruns} overruns in {cycles} cycles".format(**fast)
-    )
+    for arm, rate in (
+        ("typical", "200"),
+        ("typical", "300"),
+        ("typical", "auto"),
+        ("nominal", "auto"),
+    ):
+        fast = track(target, 0, "--rate", rate, *extra, arm=arm)
+        print(
+            f"{arm} arm, --rate {rate}: pd {fast['true_rms_mrad']:.2f} mrad, "
+            f"{fast['overruns']} overruns in {fast['cycles']} cycles"
+        )
 
 
 if __name__ == "__main__":

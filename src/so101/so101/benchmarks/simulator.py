@@ -55,9 +55,10 @@ def bare_cpu(arm: VirtualArm) -> float:
 def main() -> None:
     table = World(table_height=-0.1, cubes=(Cube((0.3, 0.2)),))
     cases = {
+        "typical": lambda: named_arm("typical"),
         "nominal": lambda: named_arm("nominal"),
         "flexible": lambda: named_arm("flexible"),
-        "table and cube": lambda: named_arm("nominal", world=table),
+        "table and cube": lambda: named_arm("typical", world=table),
     }
     print(f"{'arm':<16}{'× real time':>12}{'CPU ÷ bare MuJoCo':>20}")
     for name, build in cases.items():

@@ -21,7 +21,7 @@ from so101_description.servo.profile import Profile
 from so101_description.servo.profile_file import load_profile
 from so101_estimation.logs import Units, read_logs
 from so101_hardware.setup.calibration import Calibration, default_calibration, load_calibration
-from so101_hardware.virtual import VirtualArm
+from so101_hardware.virtual import DEFAULT_ARM, named_arm
 
 
 class StreamScore(NamedTuple):
@@ -40,9 +40,10 @@ def run_stream(
     profile: Profile | None,
     calibration: Calibration | None = None,
     delay: float = 0.0,
+    arm: str = "nominal",
 ) -> StreamScore:
     """Stream `path` at `rate` [Hz] to a fresh arm that starts on it."""
-    virtual = VirtualArm(calibration, start=path.unsmoothed(0.0))
+    virtual = named_arm(arm, calibration, start=path.unsmoothed(0.0))
     drives = []
     with virtual_session(virtual, profile, controller=law) as session:
         session.observers.append(lambda *_: drives.append(virtual.truth().drive))
@@ -77,8 +78,8 @@ def main(
         paths[f"episode {number}"] = SampledTarget(2.0 * log.time, rows)
     lines = []
     for name, path in paths.items():
-        direct = run_stream("direct", path, rate, fitted, ranges)
-        ours = run_stream("pd", path, rate, fitted, ranges, delay)
+        direct = run_stream("direct", path, rate, fitted, ranges, arm=DEFAULT_ARM)
+        ours = run_stream("pd", path, rate, fitted, ranges, delay, DEFAULT_ARM)
         pairs = zip(direct, ours, strict=True)
         lines.append([name, *(f"{a:.3g} / {b:.3g} = {a / b:.1f}" for a, b in pairs)])
     console.print(tooling.table(["direct / pd", *StreamScore._fields], lines), width=120)
