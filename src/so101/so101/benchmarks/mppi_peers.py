@@ -36,7 +36,7 @@ def mujoco_step(profile: Profile, samples: int, steps: int) -> Callable[[], obje
 def pytorch_step(solved: Solved, samples: int) -> Callable[[], object]:
     """pytorch-mppi in float32, on the same equation and costs, with the horizon ready-made.
 
-    Its state is position, velocity, the filtered gap, the last goal and the goal's two differences.
+    Its state is position, velocity, filtered gap, setpoint, the last goal and its two differences.
     The costs of tool, obstacles and play, which our kernel always computes, are spared it.
     """
     import torch
@@ -54,7 +54,8 @@ def pytorch_step(solved: Solved, samples: int) -> Callable[[], object]:
     lower, upper, lag = servo.lower, servo.upper, servo.damping
     band, limit = servo.dead_band, servo.torque_limit
     momentum = (servo.inertia - 0.5 * dt * lag).clamp(min=0.0)
-    mobility, coasting = 1.0 / (momentum + lag * dt), lag + 0.5 * dt
+    mobility, loss = 1.0 / (momentum + lag * dt), 1.0 / (1.0 - servo.load_friction)
+    coasting, reach, stride = loss * lag + 0.5 * dt, loss * tuning.reach, servo.top_speed * dt
     filtering = -math.expm1(-dt / KICK_FILTER)
     kick = servo.kick * filtering / dt
     unkick = kick / (1.0 + kick)
@@ -69,12 +70,13 @@ def pytorch_step(solved: Solved, samples: int) -> Callable[[], object]:
     handover = [fade * (servo.first_goal - nominal(0, *first)) for fade in fades.round(6)]
 
     def dynamics(state: Any, offset: Any, step: int) -> Any:
-        q, v, filtered, last, change, _ = state.split(JOINT_COUNT, dim=1)
+        q, v, filtered, setpoint, last, change, _ = state.split(JOINT_COUNT, dim=1)
         load = course[step].load
         goal = nominal(step, q, v, filtered) + handover[step]
         easy = q + load + coasting * v
-        goal = (goal + offset).clamp(easy - tuning.reach, easy + tuning.reach).clamp(lower, upper)
-        gap = goal - q - 0.5 * dt * v
+        goal = (goal + offset).clamp(easy - reach, easy + reach).clamp(lower, upper)
+        setpoint = goal.clamp(setpoint - stride, setpoint + stride)
+        gap = setpoint - q - 0.5 * dt * v
         beyond = gap - gap.clamp(-band, band)
         rise = beyond - filtered
         drive = (beyond + kick * rise).clamp(-limit, limit)
@@ -84,7 +86,7 @@ def pytorch_step(solved: Solved, samples: int) -> Callable[[], object]:
         after = (push - push.clamp(-dry * dt, dry * dt)) * mobility
         moved = goal - last
         q, filtered = q + 0.5 * dt * (v + after), filtered + filtering * rise
-        return torch.cat([q, after, filtered, goal, moved, moved - change], dim=1)
+        return torch.cat([q, after, filtered, setpoint, goal, moved, moved - change], dim=1)
 
     def cost(state: Any, offset: Any, step: int) -> Any:
         q, jerk = state[:, :JOINT_COUNT], state[:, -JOINT_COUNT:]
@@ -94,7 +96,7 @@ def pytorch_step(solved: Solved, samples: int) -> Callable[[], object]:
         return total.sum(dim=1)
 
     change = servo.last_goal - servo.goal_before
-    start = torch.cat([*first, servo.last_goal, change, change])
+    start = torch.cat([*first, servo.setpoint, servo.last_goal, change, change])
     state, nothing, total = start[None], torch.zeros(1, JOINT_COUNT), 0.0
     for step in range(len(course)):
         state = dynamics(state, nothing, step)

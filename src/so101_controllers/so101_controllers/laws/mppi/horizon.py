@@ -16,6 +16,7 @@ from so101_controllers.laws.resting import STILL_SPEED
 from so101_controllers.targets.basic import Chain, QuinticMove, Setpoint, Target, preview
 from so101_description.robot import GRIPPER, JOINT_COUNT, Matrix, Vector
 from so101_description.servo.equation import SMOOTHING_GAP
+from so101_description.servo.profile import RAMP_TOP_SPEED
 from so101_estimation.estimator.estimate import Estimate
 
 SAMPLE_TIME = 0.03  # [s] between samples of the target, which are the dearest part of a step
@@ -25,6 +26,7 @@ LEAST_JOINT_SHARE = 0.01  # keeps joints that do not move the tool on their targ
 RESTING_SHARE = 0.5  # of pd's tolerance: an error that costs nothing at rest, or it would hunt
 RELUCTANCE = 3.0  # an offset must gain about this many slacks of error, so play leaves pd alone
 PLAY_SHARE = 0.25  # of the known play counts as slack: a rollout has one mass, and pd knows better
+UNLIMITED = 1e3  # [rad/s] of a setpoint that jumps
 FAR = 1e3  # [m] the room where there is no obstacle
 
 
@@ -58,11 +60,15 @@ def build_horizon(
 
     compliance, goal = 1.0 / joints.stiffness, estimate.reading.goal
     slack = slack + PLAY_SHARE * joints.play
+    top_speed = np.where(context.profile.joints.kick > 0.0, RAMP_TOP_SPEED, UNLIMITED)
+    way = top_speed * lead
     is_still = np.abs(wanted[1, 0]) <= STILL_SPEED
     servos = Servo(
         position=estimate.position_ahead,
         velocity=estimate.velocity_ahead,
         filtered_gap=estimate.filtered_gap_ahead,
+        setpoint=np.minimum(np.maximum(goal, estimate.setpoint - way), estimate.setpoint + way),
+        top_speed=top_speed,
         first_goal=first_goal,
         last_goal=goal,
         goal_before=goal_before,

@@ -44,6 +44,8 @@ class Servo(NamedTuple):
     position: Vector
     velocity: Vector
     filtered_gap: Vector  # the state of `equation.kicked`
+    setpoint: Vector  # which follows the goal no faster than `top_speed`
+    top_speed: Vector
     first_goal: Vector  # of a rollout with no offsets
     last_goal: Vector
     goal_before: Vector  # the one that was written before the last
@@ -114,7 +116,9 @@ def roll_out(
     dt = F(tuning.period / tuning.sub_steps)
     half, fading = F(0.5) * dt, F(1.0) / servo.stribeck_speed
     momentum = max(servo.inertia - half * lag, F(0.0))  # as in `equation.velocity_step`
-    mobility, coasting = F(1.0) / (momentum + lag * dt), lag + F(0.5 * tuning.period)
+    mobility, stride = F(1.0) / (momentum + lag * dt), servo.top_speed * dt
+    loss = F(1.0) / (F(1.0) - load_friction)  # the guard allows for the gears' friction too
+    coasting, reach = loss * lag + F(0.5 * tuning.period), loss * reach
     # `equation.kicked` over a step, and the part of it that `feedforward.goal_for` takes back.
     filtering = F(-math.expm1(-dt / KICK_FILTER))
     kick, midway = servo.kick * filtering / dt, F(0.5 * tuning.period)
@@ -134,7 +138,7 @@ def roll_out(
         q, v = np.full(count, servo.position), np.full(count, servo.velocity)
         goal = np.full(count, servo.last_goal)
         change = np.full(count, servo.last_goal - servo.goal_before)
-        filtered = np.full(count, servo.filtered_gap)
+        filtered, setpoint = np.full(count, servo.filtered_gap), np.full(count, servo.setpoint)
         for step in range(len(plan)):
             fade = math.exp(-0.5 * min(step * tuning.period / HANDOVER_TIME, 6.0) ** 2)
             handover = F(fade * (servo.first_goal - start))
@@ -151,7 +155,8 @@ def roll_out(
 
             for _ in range(tuning.sub_steps):
                 for k in range(count):
-                    beyond = band(goal[k] - q[k] - half * v[k], dead_band)
+                    setpoint[k] = goal[k] - band(goal[k] - setpoint[k], stride)
+                    beyond = band(setpoint[k] - q[k] - half * v[k], dead_band)
                     drive = beyond + kick * (beyond - filtered[k])
                     drive = min(max(drive, -torque_limit), torque_limit)
                     filtered[k] += filtering * (beyond - filtered[k])
