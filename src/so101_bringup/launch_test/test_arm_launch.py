@@ -15,7 +15,7 @@ from so101_controllers.ros.trajectories import to_trajectory
 from so101_controllers.targets.basic import Chain, QuinticMove
 from so101_description.model.dynamics import ArmModel
 from so101_description.model.frames import pose_from_xyzw
-from so101_description.robot import ARM, GRIPPER, TOOL_FRAME, named_pose
+from so101_description.robot import ARM, GRIPPER, JOINT_NAMES, TOOL_FRAME, named_pose
 from so101_description.ros.hardware_link import COMMANDS, GOALS
 from so101_description.ros.messages import to_duration
 from so101_description.ros.qos import LATEST
@@ -67,6 +67,26 @@ def test_bring_up_reports_a_healthy_arm(ready):
     assert user.count_publishers("/follower/joint_states") == 1
     assert user.count_publishers("/follower/mujoco/true_state") == 1
     assert user.stays(1.0, tolerance=0.005)
+
+
+@pytest.mark.parametrize("by", ["action", "topic"])
+def test_a_partial_or_reordered_goal_moves_only_its_own_joints(ready, by):
+    user = ready()
+    assert succeeds(user, user.follow(QuinticMove(READY, ASIDE, 1.5)))
+    wanted = ASIDE.copy()
+    for joints in ({"wrist_roll": 0.2}, {"wrist_roll": 0.5, "shoulder_pan": 0.3}):
+        point = JointTrajectoryPoint(positions=[*joints.values()], time_from_start=to_duration(1.0))
+        path, since = JointTrajectory(joint_names=list(joints), points=[point]), user.now()
+        if by == "action":
+            assert succeeds(user, user.start_goal(path))
+        else:
+            user.publish(f"{CHAIN[1]}/joint_trajectory", path)
+        user.sleep(1.5 if by == "topic" else 0.3)
+        named = [JOINT_NAMES.index(joint) for joint in joints]
+        wanted[named] = list(joints.values())
+        positions = user.series(since=since).position
+        assert positions[-1] == pytest.approx(wanted, abs=0.02)
+        assert np.abs(np.delete(positions - wanted, named, axis=1)).max() < 0.02
 
 
 def test_tf_agrees_with_our_kinematics(ready):

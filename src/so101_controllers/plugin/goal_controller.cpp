@@ -90,6 +90,7 @@ public:
     take_goal();  // it may be old
     goal_at_ = Clock::now();
     pass_states_on();
+    leave_placeholders();
     return CallbackReturn::SUCCESS;
   }
 
@@ -181,6 +182,20 @@ private:
     }
   }
 
+  // joint_trajectory_controller fills the joints that a goal leaves out from these interfaces, and
+  // a NaN there shifts its values onto the wrong joints. So a position that is used up becomes the
+  // joint's reading, changed in its last bit to tell it from a reading that is commanded.
+  void leave_placeholders()
+  {
+    placeholders_.resize(params_.joints.size(), kAbsent);
+    for (size_t i = 0; i < placeholders_.size(); ++i) {
+      if (const auto reading = state_interfaces_[i].get_optional()) {
+        placeholders_[i] = std::nextafter(*reading, std::numeric_limits<double>::max());
+      }
+      std::ignore = ordered_exported_reference_interfaces_[i]->set_value(placeholders_[i]);
+    }
+  }
+
   // Each reference is used up, so one that nothing writes any more reaches the node as NaN.
   void send_references(const rclcpp::Time & time)
   {
@@ -193,6 +208,12 @@ private:
         std::ignore = (*interface++)->set_value(kAbsent);
       }
     }
+    for (size_t i = 0; i < placeholders_.size(); ++i) {
+      if (point.positions[i] == placeholders_[i] && std::isnan(point.velocities[i])) {
+        point.positions[i] = kAbsent;
+      }
+    }
+    leave_placeholders();
     if (Clock::now() - sent_at_ >= kReferencePeriod) {
       sent_at_ = Clock::now();
       // joint_trajectory_controller samples its trajectory one period ahead.
@@ -205,6 +226,7 @@ private:
   Clock::time_point goal_at_, sent_at_;
   JointState goal_;
   JointTrajectory reference_;
+  std::vector<double> placeholders_;
   rclcpp::CallbackGroup::SharedPtr unexecuted_;
   rclcpp::Subscription<JointState>::SharedPtr goals_;
   rclcpp::Publisher<JointTrajectory>::SharedPtr references_;

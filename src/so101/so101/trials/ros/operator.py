@@ -41,10 +41,15 @@ class Operator(RosProbe):
 
     def follow(self, target: Target, controller: str = CHAIN[1], at: float = 0.0) -> Any:
         """Start a FollowJointTrajectory goal. Returns the future of its result."""
-        goal = FollowJointTrajectory.Goal(trajectory=to_trajectory(target, joints=ARM))
-        goal.trajectory.header.stamp = to_stamp(at)
+        trajectory = to_trajectory(target, joints=ARM)
+        trajectory.header.stamp = to_stamp(at)
         if not at:  # a point that is due at once would be a step
-            del goal.trajectory.points[0]
+            del trajectory.points[0]
+        return self.start_goal(trajectory, controller)
+
+    def start_goal(self, trajectory: Any, controller: str = CHAIN[1]) -> Any:
+        """`follow` for a JointTrajectory message."""
+        goal = FollowJointTrajectory.Goal(trajectory=trajectory)
         return self._start(FollowJointTrajectory, f"{controller}/follow_joint_trajectory", goal)
 
     def grip(self, angle: float, controller: str = CHAIN[2]) -> Any:
