@@ -12,7 +12,7 @@ from so101_estimation.identification.samples import GRAVITY_ZEROS, Samples
 from so101_estimation.identification.unknowns import PAYLOAD, ZEROS, Prior, acting_on, entries
 
 WORTHWHILE = 0.98  # a richer model must bring the held-out error under this fraction
-CLEAR = 0.95  # or this one for kick and gears, which can also mimic a flexible mount
+CLEAR = 0.95  # or this one for the kick, which can also mimic a flexible mount
 DECISIVE = 0.9  # or this one for gravity's unknowns
 # Gravity's unknowns readily absorb other faults of the model, and a wrong zero moves the tool.
 SIGNIFICANT = 4.0  # standard deviations
@@ -31,7 +31,7 @@ FRICTION_MODELS = {  # simplest first, with the unknowns that each leaves out
 }
 STRIBECK_SPEEDS, STRIBECK_SIZES = (0.008, 0.025, 0.08), (0.002, 0.005)  # [rad/s], [rad of gap]
 SERVO_MODELS = ("plain", "kick and speed cap")
-GEAR_MODELS: tuple[str, ...] = ("rigid", "play and compliance")
+GEAR_MODELS = ("rigid", "play and compliance")
 GEARS = ("play", "gear_compliance")
 GRAVITY_MODELS = ("as in the URDF", "with payload or zeros")
 
@@ -99,11 +99,7 @@ class Search:
         self.samples.set_ramps(self.samples.ramps, capped=self.solution is solutions[1])
 
     def choose_gears(self) -> None:
-        """One mass, or a rotor and a link with play and compliance between them.
-
-        Every real servo has play, and a law that does not know of it shakes the joint. Slow logs
-        hardly show it, so a servo that kicks like a real one keeps its gears unless they do harm.
-        """
+        """One mass, or a rotor and a link with play and compliance between them."""
         rigid, noise = self.solution, self._noise()
         x, free = rigid.x.copy(), rigid.free.copy()
         gears = np.concatenate([entries(name) for name in GEARS])
@@ -112,10 +108,7 @@ class Search:
         x[entries("felt_inertia")], free[entries("felt_inertia")] = 0.0, False
         solutions = [rigid, self.refit(x, free)]
         scores = [self._held_out(solution.x, noise) for solution in solutions]
-        way = -1 if rigid.free[entries("kick")].any() else 1
-        self.solution = self._keep(
-            "gears", GEAR_MODELS[::way], solutions[::way], scores[::way], CLEAR
-        )
+        self.solution = self._keep("gears", GEAR_MODELS, solutions, scores, WORTHWHILE)
 
     def choose_friction(self) -> None:
         noise = self._noise()
