@@ -74,6 +74,11 @@ def test_a_pen_comes_down_gently(own):
     assert 0.5 < resting <= peak < 2.5
 
 
+def test_a_light_grip_does_not_keep_the_force_of_its_impact(own):
+    cube = contact.carry(Bench(own, TYPICAL), seconds=1.0)
+    assert cube.held and cube.squeeze == pytest.approx(cube.asked, abs=1.5)
+
+
 def test_the_budgets_shares_lie_between_none_and_all_however_good_the_law(own):
     with virtual_session(TYPICAL(), own) as session:
         budget = error_budget(session.track(make_path("multisine", 7, 4.0)).log, own)

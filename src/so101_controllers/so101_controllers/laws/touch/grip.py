@@ -21,7 +21,8 @@ THINNEST = 0.06  # [rad] from closed, about 5 mm; a jaw that gets this far holds
 SLOWEST, FASTEST = 0.005, 0.1  # [m/s] at the pads
 START_GAP = 0.012  # [rad] more than any measured dead band exceeds the stock profile's by
 STALL_TIME, STALL_TRAVEL = 0.2, 2.5 * TICK
-EASE_TIME, SQUEEZE_TIME = 0.15, 0.4  # [s]
+EASE_TIME, SQUEEZE_TIME = 0.15, 0.8  # [s] a quicker squeeze crosses the play with a knock
+SLIDING = 1.0  # [rad/s] at which friction is taken: a fit's extra friction at rest is too rough
 SLIP, SLIP_SHARE = 0.003, 0.2  # [m], and of the width held: closing by more has lost the object
 
 
@@ -81,7 +82,7 @@ class Grip:
             return angle + self._closing_gap(self._free, estimate, angle)
         eased = self._gap(self._free, 0.5 * self.force, angle, way=1.0)
         squeezed = self._gap(self._free, self.force, angle, way=-1.0)
-        share = (estimate.time - self._stalled_at - EASE_TIME) / (0.5 * SQUEEZE_TIME)
+        share = (estimate.time - self._stalled_at - EASE_TIME) / (0.8 * SQUEEZE_TIME)
         return angle + eased + (squeezed - eased) * min(max(share, 0.0), 1.0)
 
     def _judge(self, time: float, angle: float) -> None:
@@ -114,5 +115,6 @@ class Grip:
     def _gap(estimate: Estimate, force: float, angle: float, way: float) -> float:
         """The gap [rad] at which the pads press with `force`, as the jaw slides by `way`."""
         each = np.ones(JOINT_COUNT)
-        drive = with_friction(estimate, -force * lever_at(angle) * each, 0.0 * each, way * each)
-        return float(gap_for(drive, estimate.joints)[GRIPPER])
+        drive = with_friction(estimate, -force * lever_at(angle) * each, SLIDING * each, way * each)
+        gap = float(gap_for(drive, estimate.joints)[GRIPPER])
+        return gap - math.copysign(min(estimate.joints.startup[GRIPPER], abs(gap)), gap)
