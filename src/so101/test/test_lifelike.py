@@ -1,5 +1,7 @@
 """The stack on arms that behave like real ones, judged by the simulator's truth."""
 
+import subprocess
+import sys
 from functools import partial
 
 import numpy as np
@@ -114,3 +116,28 @@ def test_the_typical_arms_base_ripples_and_rings_as_the_real_ones_does(shared):
     assert virtual["from the real arm [mrad]"] < 6.0
     for name in ("ripple [mrad]", "ringing [mrad]", "its middle [Hz]"):
         assert np.log(virtual[name] / real[name]) == pytest.approx(0.0, abs=0.4), name
+
+
+@pytest.mark.parametrize("law", ["pd", "mppi", "hybrid"])
+def test_nothing_is_compiled_or_loaded_once_the_torque_is_on(law):
+    script = f"""
+import gc, numba
+from so101.trials.paths import make_path
+from so101.trials.virtual import virtual_session
+from so101_hardware.virtual import named_arm
+
+def compiled():
+    kernels = [each for each in gc.get_objects() if type(each) is numba.core.registry.CPUDispatcher]
+    ours = [each for each in kernels if "so101" in each.__module__]
+    return {{(str(each), signature) for each in ours for signature in each.signatures}}
+
+path = make_path("multisine", 0, 1.0)
+with virtual_session(named_arm("typical", start="ready"), controller="{law}") as session:
+    before = compiled()
+    session.track(path)
+    assert compiled() == before, compiled() - before
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=False
+    )
+    assert done.returncode == 0, done.stderr

@@ -87,6 +87,8 @@ def test_a_partial_or_reordered_goal_moves_only_its_own_joints(ready, by):
         positions = user.series(since=since).position
         assert positions[-1] == pytest.approx(wanted, abs=0.02)
         assert np.abs(np.delete(positions - wanted, named, axis=1)).max() < 0.02
+    # The stock controller goes on checking a goal from its topic, until an action replaces it.
+    assert succeeds(user, user.follow(QuinticMove(wanted, READY, 1.5)))
 
 
 def test_tf_agrees_with_our_kinematics(ready):

@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numba import njit
 
-from so101_description.robot import ARM, Matrix, Vector
+from so101_description.robot import ARM, JOINT_COUNT, Matrix, Vector
 from so101_estimation.estimator.estimate import Estimate
 
 BANDWIDTH = 50.0  # [rad/s] of the filter on both sides of the balance, which lags by 40 ms
@@ -25,6 +25,8 @@ class Balance:
 
     def __init__(self) -> None:
         self._time = -math.inf
+        three, five = np.ones((3, JOINT_COUNT)), np.ones((5, JOINT_COUNT))
+        _excess(three, three, three, three, five, 0.0, 0.0, 0.0)  # compiles now, not in the loop
 
     def update(self, estimate: Estimate, lightest: float, heaviest: float) -> Vector:
         """[rad of gap] on each arm joint from outside, at the least, signed as the torque.
