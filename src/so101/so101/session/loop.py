@@ -34,6 +34,7 @@ APPROACH_SPEED = 0.9  # [rad/s] of the fastest joint, on the way to a path's sta
 SETTLE_TIME = 0.5  # [s] at the start of a path, before its first row is due
 NEAR_TARGET = 0.1  # [rad] a joint further from its target than this has been stopped short of it
 LONGEST_REFUSAL = 1.0  # [s] that a run waits for a guard that holds, before it gives up
+WATCH_PERIOD = 0.006  # [s] a faster loop spares the watchdog some cycles, which it has no time for
 LONGEST_STALL = 1.0  # [s] without a cycle, as after Ctrl-Z; the target has then gone on too far
 
 # Called every cycle with the estimate, the target's position and the time on the target's clock.
@@ -86,7 +87,7 @@ class Session:
         self._confirm = confirm
         self._commanded: Vector | None = None
         self._law_budget: float | None = None
-        self._gripped = False
+        self._gripped, self._watched_at = False, -math.inf
         self.jaw = JawWatch(arm)
 
     @property
@@ -339,6 +340,9 @@ class Session:
         arm, watchdog = self.arm, self.watchdog
         if watchdog is None or arm.state is GuardState.FAULT:
             return
+        if 0.0 <= estimate.time - self._watched_at < WATCH_PERIOD:
+            return
+        self._watched_at = estimate.time
         follows = arm.state is GuardState.ACTIVE and not self.controller.law.avoids_obstacles
         alarm = watchdog.check(estimate, wanted if follows else None, self._touching)
         self._stop_for(watchdog, alarm)

@@ -12,8 +12,8 @@ from so101_hardware.arm import Arm
 Rate: TypeAlias = float | Literal["auto"]  # [Hz]
 
 RATES = (400.0, 300.0, 250.0, 200.0, 150.0, 100.0, 60.0, 30.0, 15.0)  # [Hz]
-CYCLES, WARM_UP = 60, 10
-USUAL = 0.9  # the quantile of the measured cycles that must fit; the pacer makes up for the rest
+CYCLES, WARM_UP = 100, 10
+USUAL = 0.98  # the quantile of the measured cycles that must fit
 WRITE_TIME = 0.0003  # [s] for the guard and the goals, which cannot be tried without moving
 
 
