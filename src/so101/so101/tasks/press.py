@@ -21,7 +21,7 @@ SETTLE_TIME = 1.0  # [s] for the force to build up
 SLOWEST, FASTEST = 0.005, 0.1  # [m/s]
 LIFT = 0.02  # [m]
 LIGHT_FORCE = 2.0  # [N] under which the usual search for the table would press harder than asked
-GENTLY = (0.01, 1.0)  # [m/s] and [N]: that search's speed and threshold, then
+GENTLY = {"speed": 0.01, "threshold": 1.0}  # [m/s], [N] of that search, then
 
 
 def press(
@@ -50,8 +50,8 @@ def press(
     if session.arm.profile.source == "stock":
         say("Without a profile the force is rough. `so101 identify` measures one.")
     session.move_to(start)
-    gently = GENTLY if force < LIGHT_FORCE else ()
-    touch = guarded_move(session, DOWN, HIGHEST - LOWEST, *gently, retreat=False)
+    gently = GENTLY if force < LIGHT_FORCE else {}
+    touch = guarded_move(session, DOWN, HIGHEST - LOWEST, retreat=False, **gently)
     if touch is None:
         session.move_to(start)
         raise So101Error(f"there is no table down to z = {LOWEST:g} m; choose another place")
