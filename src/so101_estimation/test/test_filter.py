@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from so101_description.robot import TICK, named_pose
@@ -65,6 +65,8 @@ def test_it_measures_the_latency_from_reading_to_goal():
 
 
 @settings(max_examples=20)
+@example(7, 1.0)
+@example(43359, 1.0)
 @given(st.integers(0, 2**32 - 1), st.sampled_from([0.001, 0.05, 1.0]))
 def test_no_sequence_of_readings_breaks_it(seed, size):
     rng, estimator, time = np.random.default_rng(seed), Estimator(stock_profile()), 0.0

@@ -28,6 +28,7 @@ from so101_estimation.estimator.prior import parameter_prior
 LONGEST_SILENCE = 0.25  # [s] after this the motion is unknown, and starts afresh
 INSTANT = 1e6  # [rad/s²] a ramp that only keeps to its top speed, as servos with a kick do
 ROUNDING = 1e-15  # by which a variance of zero may come out negative
+WILDEST = 1e6  # of the state's sum of squares, which no arm comes near
 HISTORY = 64  # goals kept: 128 ms at 500 Hz
 START_SIGMAS = {
     POSITION: TICK,
@@ -105,7 +106,9 @@ class Filter:
             reading.fresh,
             span,
         )
-        if not covariance.diagonal().min() > -ROUNDING:  # wild readings have broken the filter
+        # Wild readings can break the filter, which then starts again from the profile.
+        if not (covariance.diagonal().min() > -ROUNDING and x @ x < WILDEST):
+            self._misfit[:] = 0.0
             x[:], covariance[:], _ = parameter_prior(self._profile)
             self._start(reading)
         self._time = reading.time

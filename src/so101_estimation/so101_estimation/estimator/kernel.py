@@ -88,7 +88,7 @@ def predict(
                 cov[first + moving, first + other] = cov[first + other, first + moving] = both
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True, fastmath=True, error_model="numpy")
 def correct(
     x: Vector,
     cov: Matrix,

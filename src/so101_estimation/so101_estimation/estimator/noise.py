@@ -115,7 +115,7 @@ def _wander(x: Vector, cov: Matrix, at: int, faded: float, variance: float) -> N
     cov[at, at] += variance
 
 
-@njit(cache=True)
+@njit(cache=True, error_model="numpy")
 def take_reading(
     x: Vector,
     cov: Matrix,
@@ -148,7 +148,7 @@ def take_reading(
     _keep_within(x, cov, bounds)
 
 
-@njit(cache=True)
+@njit(cache=True, error_model="numpy")
 def _keep_within(x: Vector, cov: Matrix, bounds: Matrix) -> None:
     """Bring a parameter back into its range together with all that is correlated with it.
 
