@@ -44,18 +44,20 @@ def plain_path(servo, course, tuning, offsets):
     kick = servo.kick * (1 - np.exp(-period / equation.KICK_FILTER)) / period
     friction = servo.friction, servo.load_friction, servo.stribeck, servo.stribeck_speed
     count, path, handover = round(period / 0.001), [], None
-    dt = period / count
+    dt, loss, setpoint = period / count, 1 / (1 - servo.load_friction), servo.setpoint
+    stride = servo.top_speed * period
     for step, offset in enumerate(offsets):
         goal = course[step].feedforward - tuning.stiffness * q - tuning.damping * v
         beyond = equation.band(goal - q - period / 2 * v, servo.dead_band)
         goal -= kick / (1 + kick) * (beyond - filtered)
         handover = servo.first_goal - goal if handover is None else handover
         goal += offset + handover * np.exp(-0.5 * (step * period / kernel.HANDOVER_TIME) ** 2)
-        easy = q + course[step].load + (servo.damping + period / 2) * v
-        goal = np.clip(goal, easy - tuning.reach, easy + tuning.reach)
+        easy = q + course[step].load + (loss * servo.damping + period / 2) * v
+        goal = np.clip(goal, easy - loss * tuning.reach, easy + loss * tuning.reach)
         goal = np.clip(goal, servo.lower, servo.upper)
+        setpoint = np.clip(goal, setpoint - stride, setpoint + stride)
         for _ in range(count):
-            beyond = equation.band(goal - q - dt / 2 * v, servo.dead_band)
+            beyond = equation.band(setpoint - q - dt / 2 * v, servo.dead_band)
             drive, filtered = equation.kicked(beyond, filtered, servo.kick, dt)
             drive = np.clip(drive, -servo.torque_limit, servo.torque_limit)
             dry = equation.friction_magnitude(drive, v, *friction)

@@ -13,7 +13,8 @@ from so101_estimation.watchdog.balance import Balance
 # [rad] of gap, torque / stiffness, by the profile's source. Each lies between the most that one
 # real arm showed in free motion and the least that it showed in contact: see docs/results.md.
 CONTACT_GAP = {"fitted": 0.04, "stock": 0.055}
-BALANCE_SHARE = 0.6  # of that gap suffices for `Balance`, which has taken off all friction
+# `Balance` has taken off all friction, so it needs this much less, though at least half of it.
+FRICTION_DOUBT = 0.022  # [rad]
 SPEED_ALLOWANCE = 0.02  # [rad per rad/s] the model errs more at speed
 RINGING_TIME = 0.1  # [s] over which that allowance fades, as a real arm shakes after a jerk
 FOLDED_FACTOR = 2.0  # a folded arm rests on itself
@@ -53,6 +54,7 @@ class ContactDetector:
 
     def __init__(self, threshold: float, limits: JointLimits | None = None) -> None:
         self._threshold, self._limits = threshold, limits
+        self._share = max(1.0 - FRICTION_DOUBT / threshold, 0.5)
         self._since, self._balance = math.inf, Balance()
         self._payload, self._speed, self._time = 0.0, 0.0, -math.inf
 
@@ -69,7 +71,7 @@ class ContactDetector:
         excess = self._balance.update(
             estimate, max(lightest, 0.0), max(self._payload, HEAVIEST_PAYLOAD)
         )
-        unexplained = np.maximum(beyond_doubt / stiffness, np.abs(excess) / BALANCE_SHARE)
+        unexplained = np.maximum(beyond_doubt / stiffness, np.abs(excess) / self._share)
         unexplained -= SPEED_ALLOWANCE * self._speed
         if self._limits is not None:
             room = np.minimum(position - self._limits.lower, self._limits.upper - position)
