@@ -25,23 +25,25 @@ LARGE_ERROR = 0.12  # [rad] beyond this the limit gives way, so that it cannot s
 class Following:
     """The target that a law is given. Call `adapt` every cycle, and `close` at the end.
 
-    `direct` gets each sample as it is, until the next, as LeRobot's own follower would write it.
+    `direct` and `mimic` get each sample as it is, until the next, as LeRobot would write it.
     """
 
     def __init__(self, stream: Stream, controller: Controller, duration: float = math.inf) -> None:
         self.stream, self.duration, self._controller = stream, duration, controller
         self._gap_rate = math.inf
+        self._offset = 0.0  # [s] from the readings' clock to just after the stream's
         self._readings: deque[Reading] = deque(maxlen=2)
 
     def sample(self, time: float) -> Setpoint:
         if not self._controller.law.corrects:
-            return Setpoint.at_rest(self.stream.asked(time))
+            is_ahead = bool(self._readings) and time > self._controller.estimate.time + self._offset
+            return Setpoint.at_rest((self.stream.expected if is_ahead else self.stream.asked)(time))
         return self.stream.sample(time)
 
     def adapt(self, estimate: Estimate, time: float) -> None:
         """Tell the stream how far ahead the law acts, and ease the law if samples are few."""
         stream, controller = self.stream, self._controller
-        stream.lead = float(estimate.lead.mean())
+        stream.lead, self._offset = float(estimate.lead.mean()), time - estimate.time + 1e-4
         self._readings.append(estimate.reading)
         is_slow = stream.interval > FAST_INTERVAL and stream.is_sampled(time)
         if not is_slow or not controller.law.corrects or controller.law.force_budget is not None:

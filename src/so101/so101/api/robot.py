@@ -65,6 +65,7 @@ def connect(
     robot: str | None = None,
     virtual: bool = False,
     real_time: bool = False,
+    like: str | Path | Profile | None = None,
 ) -> "Robot":
     """Open an arm. Nothing is asked, and torque goes on with the first motion.
 
@@ -89,6 +90,8 @@ def connect(
             makes the arm virtual.
         real_time: Whether the virtual arm keeps to the wall clock, as a real one does.
             `so101 ui --watch` can then show it.
+        like: The arm that the controller "mimic" moves like: a profile, a LeRobot dataset or an
+            MJCF file. Absent: this one, as its profile describes it.
 
     Raises:
         So101Error: the port, a file or an argument cannot be used.

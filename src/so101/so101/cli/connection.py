@@ -35,6 +35,7 @@ class Control:
     controller: options.ControllerOption = "pd"
     gain: options.GainOption = None
     rate: options.RateOption = 100.0
+    like: options.LikeOption = None
 
     @property
     def gains(self) -> dict[str, float]:
@@ -58,6 +59,7 @@ class Connection:
     as_json: options.JsonOption = False
     watch: options.WatchOption = False
     _unsaved: SavingError | None = field(default=None, init=False)
+    _like: Path | None = field(default=None, init=False)
 
     @property
     def virtual(self) -> bool:
@@ -67,7 +69,7 @@ class Connection:
     def files(self) -> list[Path | None]:
         """Those that a session reads."""
         calibration = calibration_path(self.calibration) if self.calibration else None
-        return [calibration, self.profile, self.scene]
+        return [calibration, self.profile, self.scene, self._like]
 
     @cached_property
     def surroundings(self) -> Scene | None:
@@ -106,6 +108,7 @@ class Connection:
         settings: ServoSettings | None = None,
     ) -> Iterator[Session]:
         control, known = control or Control(), self.known
+        self._like = control.like
         try:
             with (
                 ExitStack() as stack,
@@ -121,6 +124,7 @@ class Connection:
                     scene=self.surroundings,
                     world=world,
                     real_time=self.watch,
+                    like=control.like,
                 ) as session,
             ):
                 if self.watch:

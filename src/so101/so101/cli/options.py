@@ -76,6 +76,14 @@ GainOption = Annotated[
         help="Set one of the controller's gains, over the profile's. Repeatable.",
     ),
 ]
+LikeOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--like",
+        help="The arm that `mimic` moves like: a profile, a LeRobot dataset or an MJCF file. "
+        "Absent: this one, as its profile describes it.",
+    ),
+]
 RateOption = Annotated[
     Any,  # a `Rate`, but Typer takes no union
     typer.Option(

@@ -11,11 +11,11 @@ from so101.session.ending import ending
 from so101.session.errors import StoppedError
 from so101.session.feed import offered
 from so101.session.loop import Run, Session
-from so101.session.output import agrees, say
+from so101.session.output import agrees, progress, say
 from so101.session.pacing import period_of
 from so101.session.rate import Rate, rate_for, time_cycle
 from so101_controllers.controller import Controller
-from so101_controllers.laws import law_class
+from so101_controllers.laws import check_like, law_class
 from so101_description.clearance.scene import Scene
 from so101_description.errors import So101Error
 from so101_description.servo.profile import Profile, ServoSettings
@@ -74,6 +74,7 @@ def open_session(
     scene: Scene | None = None,
     world: "World | None" = None,
     real_time: bool = False,
+    like: str | Path | Profile | None = None,
 ) -> Iterator[Session]:
     """Connect, and on the way out park the arm, or leave it holding and say why.
 
@@ -81,12 +82,13 @@ def open_session(
     a device's torque goes on only after a yes. `settings` default to the controller's own.
     `world` is what surrounds the virtual arm, if that is not the `scene`. A `rate` of "auto" is the
     highest that the bus and the computer are measured to manage, up to 400 Hz. With `real_time`,
-    the virtual arm keeps to the wall clock.
+    the virtual arm keeps to the wall clock. `like` is the arm that `mimic` moves like.
 
     Raises:
         StoppedError: on a signal, a fault, or an arm that could not park.
     """
     period, law = period_of(100.0 if rate == "auto" else rate), law_class(controller)
+    check_like(like, [controller])
     if isinstance(calibration, str | Path):
         calibration = load_calibration(str(calibration))
     if isinstance(profile, str | Path):
@@ -104,9 +106,14 @@ def open_session(
         )
         stack.pop_all()
         stack.enter_context(arm)
-        if profile is None and law.corrects and isinstance(port, str):
+        if profile is None and controller != "direct" and isinstance(port, str):
             _mention_profile(arm.calibration)
-        build = partial(Controller, controller, arm.profile, arm.limits)
+        twin = None
+        if like is not None:
+            from so101_controllers.laws.mimic.likeness import twin_of  # slow to import
+
+            twin = twin_of(like, arm.calibration.limits, progress)
+        build = partial(Controller, controller, arm.profile, arm.limits, twin=twin)
         if rate == "auto":
             took = time_cycle(arm, build(period, gains, scene, line.now))
             period = period_of(rate_for(took))

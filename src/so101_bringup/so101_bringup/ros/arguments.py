@@ -8,7 +8,7 @@ from typing import Any
 from launch import LaunchContext
 from launch.actions import DeclareLaunchArgument
 
-from so101_controllers.laws import LAWS
+from so101_controllers.laws import LAWS, check_like
 from so101_description.errors import So101Error
 from so101_hardware.setup.finding import find_port, robot_for
 from so101_hardware.setup.robots import load_robot
@@ -38,6 +38,7 @@ class Arguments:
     scene: str = _argument("", "A scene file with the table and obstacles.")
     meshes: str = _argument("", "A folder of the makers' meshes. Empty: primitives.")
     controller: str = _argument("pd", "The control law.", *LAWS)
+    like: str = _argument("", "For mimic: a profile, a LeRobot dataset or an MJCF file.")
     spare_controllers: str = _argument("", "More laws, comma-separated, each with its own node.")
     use_ros2_control: bool = _argument(True, "false wires the controller node to the hardware.")
     rate: float = _argument(100.0, "[Hz] of readings and goals.")
@@ -66,6 +67,9 @@ class Arguments:
                 raise So101Error(f"{name}:={file} does not exist; give a file")
         if unknown := set(self.spare_laws) - set(LAWS):
             raise So101Error(f"there is no controller {min(unknown)!r}; use {', '.join(LAWS)}")
+        check_like(self.like, [self.controller, *self.spare_laws])
+        if self.like and not Path(self.like).exists():
+            raise So101Error(f"like:={self.like} does not exist; give a profile, dataset or model")
         if self.spare_laws and not self.use_ros2_control:
             raise So101Error("spare_controllers need ros2_control to switch them; leave one out")
         if self.use_moveit and not self.use_ros2_control:

@@ -140,7 +140,7 @@ def control(arguments: Arguments) -> list[Action]:
             arguments,
             "so101_controllers",
             "controller_node",
-            common | {"controller": law},
+            common | {"controller": law, "like": arguments.like if law == "mimic" else ""},
             name=name,
             on_exit=_fail_at_the_end,
         )

@@ -1,6 +1,7 @@
 """Control laws. Each is one file here and one line in `LAWS`."""
 
 import importlib
+from collections.abc import Collection
 from dataclasses import fields
 from typing import TYPE_CHECKING
 
@@ -24,6 +25,7 @@ LAWS = {
     "computed_torque": "computed_torque:ComputedTorque",
     "lqr": "lqr:Lqr",
     "mppi": "mppi.law:Mppi",
+    "mimic": "mimic.law:Mimic",
     "impedance": "touch.impedance:Impedance",
     "joint_impedance": "touch.impedance:JointImpedance",
     "admittance": "touch.admittance:Admittance",
@@ -39,6 +41,12 @@ def law_class(name: str) -> type["Law"]:
         raise So101Error(f"there is no controller {name!r}; choose one of {', '.join(LAWS)}")
     module, attribute = LAWS[name].split(":")
     return getattr(importlib.import_module(f"{__name__}.{module}"), attribute)
+
+
+def check_like(like: object, laws: Collection[str]) -> None:
+    """Refuse an arm to be like that none of `laws` would use."""
+    if like and "mimic" not in laws:
+        raise So101Error("only the controller `mimic` moves like another arm; choose that too")
 
 
 def tuned_gains(profile: Profile, name: str) -> dict[str, float]:

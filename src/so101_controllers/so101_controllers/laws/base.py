@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from time import perf_counter
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from so101_controllers.targets.basic import Target
 from so101_description.clearance.scene import Scene
@@ -15,6 +15,9 @@ from so101_description.robot import JointLimits, Vector
 from so101_description.servo.profile import Profile, ServoSettings
 from so101_description.servo.residual import Residual
 from so101_estimation.estimator.estimate import Estimate
+
+if TYPE_CHECKING:
+    from so101_controllers.laws.mimic.twin import Twin
 
 
 def gain(default: float, lower: float, upper: float, description: str) -> Any:
@@ -54,6 +57,7 @@ class LawContext:
     scene: Scene | None = None  # what to keep clear of; None: not even a table
     # [s] for a law that times itself. A lock-step port's clock stands still while it computes.
     clock: Callable[[], float] = perf_counter
+    twin: "Twin | None" = None  # the arm that `mimic` moves like
 
     @cached_property
     def residual(self) -> Residual | None:

@@ -18,7 +18,7 @@ from so101_controllers.ros.chain import Chained
 from so101_controllers.targets.director import Director
 from so101_description.clearance.scene_file import load_scene
 from so101_description.errors import So101Error
-from so101_description.robot import GRIPPER, JOINT_COUNT, Vector
+from so101_description.robot import GRIPPER, JOINT_COUNT, JointLimits, Vector
 from so101_description.ros import qos
 from so101_description.ros.hardware_link import HardwareLink
 from so101_description.ros.hardware_topics import COMMANDS, LATENCY, Settings
@@ -53,6 +53,7 @@ class DrivingNode(So101Node):
         self.frame_prefix = self.parameter("frame_prefix", "", "Of the arm's tf frames")
         scene = self.parameter("scene", "", "A scene file, for a law that avoids obstacles")
         self.scene = load_scene(scene) if scene else None
+        self._like = self.parameter("like", "", "For mimic: a profile, a dataset or an MJCF file")
         chained = self.parameter("use_ros2_control", False, "Goals go to the goal controller")
         self._chain = Chained(self, self.link, self.director, self._end_grip) if chained else None
         self._in_charge = not chained
@@ -82,7 +83,15 @@ class DrivingNode(So101Node):
     def _connect(self, settings: Settings) -> None:
         profile, limits, period = settings.profile, settings.limits, settings.period
         gains = self._gains_of(self._law)
-        self.controller = Controller(self._law, profile, limits, period, gains, self.scene)
+        twin = None
+        if self._like:
+            from so101_controllers.laws.mimic.likeness import twin_of  # slow to import
+
+            self.log.info(f"Reading {self._like}, which mimic moves like")
+            twin = twin_of(self._like, JointLimits(*np.subtract(limits, profile.zero_correction)))
+        self.controller = Controller(
+            self._law, profile, limits, period, gains, self.scene, twin=twin
+        )
         self._announce()
 
     def _end_grip(self) -> None:

@@ -80,7 +80,12 @@ def has_written_goals(log: Log) -> bool:
 
 def goal_offset(profile: Profile, log: Log) -> Vector:
     """[rad] what to add to a log's goals to get those that the servos received."""
-    return np.zeros(JOINT_COUNT) if has_written_goals(log) else _fit_record(profile)[1]
+    return np.zeros(JOINT_COUNT) if has_written_goals(log) else truncation_of(profile)
+
+
+def truncation_of(profile: Profile) -> Vector:
+    """[rad] by which the servos' goals differed from the recorded ones, as the fit found."""
+    return _fit_record(profile)[1]
 
 
 def setpoint_integrals(time: Vector, goal: Matrix, profile: Profile) -> Matrix:

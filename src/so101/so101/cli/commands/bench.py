@@ -104,8 +104,9 @@ def command(
 
 
 def _tracking_laws() -> list[str]:
-    """All but those that touch on purpose, which give way by design."""
-    return [name for name in LAWS if law_class(name).force_budget is Law.force_budget]
+    """All but `mimic` and those that touch on purpose, which lag or give way by design."""
+    laws = [name for name in LAWS if name != "mimic"]
+    return [name for name in laws if law_class(name).force_budget is Law.force_budget]
 
 
 def _chosen(names: list[str] | None, known: Sequence[str], what: str) -> list[str]:

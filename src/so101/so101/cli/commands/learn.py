@@ -82,7 +82,7 @@ def path(
     speed: options.SpeedOption = 1.0,
 ) -> None:
     """Repeat a path, and bend it by each run's error. `so101 track` follows the result."""
-    check_output(out, FileKind.PATH, [target, *arm.files])
+    check_output(out, FileKind.PATH, [target, control.like, *arm.files])
     so_far: list[Learned] = []
 
     def save() -> None:

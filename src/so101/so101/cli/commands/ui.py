@@ -61,6 +61,7 @@ def command(
             scene=arm.surroundings,
             world=arm.table_world(None, None),
             real_time=True,
+            like=control.like,
         ) as robot:
             page.steer(robot, sequence or _usual_file(robot.snapshot().simulated), announce)
 

@@ -94,6 +94,13 @@ class Stream:
         due = np.searchsorted(chunk.time, time - begins + 1e-9, side="right") - 1
         return chunk.position[max(int(due), 0)]
 
+    def expected(self, time: float) -> Vector:
+        """What `asked` will probably be at a `time` to come, by when more samples may be in."""
+        if not self.is_sampled(time) or time < self._stamp + self.interval:
+            return self.asked(time)
+        due = time - (time - self._stamp) % self.interval
+        return np.where(self._behind, self._last, self.sample(due + self.delay).position)
+
     def is_live(self, time: float) -> bool:
         """Whether samples are still coming, or a chunk is still running."""
         return time + self.lead <= self._live_until

@@ -1,0 +1,1 @@
+"""Moving as another arm would under LeRobot's way."""
