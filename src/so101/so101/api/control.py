@@ -20,6 +20,7 @@ from so101.api.messages import Answer, State, Stop
 from so101.api.motion import Motion
 from so101.api.script import SCRIPT, is_interactive
 from so101.session.errors import CancelledError, HeldError, StoppedError
+from so101.session.forces import Forces
 from so101.session.snapshot import Snapshot
 from so101_description.errors import So101Error
 from so101_description.robot import JointLimits
@@ -95,6 +96,10 @@ class Control:
         It waits for no motion and no bus.
         """
         return self._caller.ask("read")
+
+    def forces(self) -> Forces:
+        """The joints' torques, the tool's and the grip's force, and the servos' load and heat."""
+        return self._caller.ask("forces")
 
     def snapshot(self) -> Snapshot:
         """What the page shows: more than `read` gives, such as load, supply and why it holds.

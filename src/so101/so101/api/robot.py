@@ -439,12 +439,17 @@ class Robot(Control):
         duration: float = math.inf,
         delay: float = 0.0,
         *,
+        floating: bool = False,
+        feedback: float = 0.0,
+        leader_profile: str | Path | Profile | None = None,
         record: File = None,
         wait: bool = True,
     ) -> Teleoperated:
         """Copy a leader arm for `duration` [s], or until `stop`. While it is lost, the arm holds.
 
-        The arm first moves slowly to the leader's pose, and then trails it by `delay` [s].
+        The arm first moves slowly to the leader's pose, and then trails it by `delay` [s]. A
+        `floating` leader carries its own weight. With `feedback`, it also pushes back with that
+        share of the arm's contact and grip force, and contact then does not stop the arm.
         """
         return self._do("teleop", locals())
 

@@ -19,6 +19,7 @@ from so101.api.jobs import (
 from so101.api.messages import Answer, Request, State, Stop
 from so101.session.errors import CancelledError, FaultError, StoppedError
 from so101.session.feed import Camera
+from so101.session.forces import Forces, forces_of
 from so101.session.loop import Session
 from so101.session.saving import recording
 from so101.tasks.jog import Jog
@@ -68,9 +69,9 @@ class Server:
     def take(self, request: Request) -> None:
         session, agenda = self._session, self._agenda
         request = request._replace(came=session.arm.port.now())
-        if request.name in ("read", "snapshot"):
-            seen = self._state() if request.name == "read" else self._camera.snapshot()
-            self._send(request.number, Answer.VALUE, seen)
+        looks = {"read": self._state, "forces": self._forces, "snapshot": self._camera.snapshot}
+        if request.name in looks:
+            self._send(request.number, Answer.VALUE, looks[request.name]())
             return
         if request.name == "jog":
             self._take_jog(request)
@@ -294,6 +295,9 @@ class Server:
             reading.temperature_c,
             self._session.status,
         )
+
+    def _forces(self) -> Forces:
+        return forces_of(self._session.estimate, self._session.arm.holding_torque)
 
     # The jobs that are no motions, and so may be done during a fault.
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from so101.session.forces import forces_of
 from so101.session.loop import Session
 from so101.session.output import say
 from so101_description.errors import So101Error
@@ -11,7 +12,7 @@ from so101_description.files import FileKind, check_output
 from so101_estimation.logs import Recorder
 from so101_estimation.logs.streaming import LogStream
 
-ROW_BYTES = 330  # of a log's row, with zero corrections
+ROW_BYTES = 420  # of a log's row, with zero corrections
 
 
 class SavingError(So101Error):
@@ -33,9 +34,13 @@ def recording(session: Session, path: str | Path | None, seconds: float = 0.0) -
     check_output(path, FileKind.LOG, size=ROW_BYTES * seconds / session.pacer.period)
     make = session.new_recorder
 
+    def forces() -> list[float]:
+        felt = forces_of(session.estimate)
+        return [*felt.torque.tolist(), *felt.tool_force.tolist(), felt.grip_force]
+
     def new_recorder() -> Recorder:
         recorder = make()
-        recorder.virtual = session.virtual
+        recorder.virtual, recorder.forces = session.virtual, forces
         stream.add(recorder)
         return recorder
 

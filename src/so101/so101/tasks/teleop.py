@@ -13,46 +13,70 @@ import numpy as np
 from so101.session.errors import CancelledError
 from so101.session.loop import Session
 from so101.session.output import say
+from so101.tasks.floating import STIFF, Floating
 from so101.tasks.laws import observing
 from so101.tasks.results import Teleoperated
 from so101.tasks.scoring import score
 from so101.tasks.stream import follow_stream
+from so101_controllers.laws.touch.reflection import Reflection, check_share
 from so101_controllers.targets.streams import Stream, check_delay
 from so101_description.errors import So101Error
 from so101_description.robot import GRIPPER, JOINT_NAMES, JointLimits, Vector
+from so101_description.servo.profile import Profile
+from so101_description.servo.profile_file import load_profile
 from so101_estimation.estimator.estimate import Estimate
 from so101_hardware.arm import Arm
+from so101_hardware.feetech.port import Port, is_virtual
 from so101_hardware.feetech.serial_port import SerialPort
 from so101_hardware.guard import GuardState
 from so101_hardware.setup.calibration import Calibration, load_calibration
 
-LEADER_RATE = 50.0  # [Hz] faster readings hold little but the encoder's steps
+READ_AHEAD = 0.004  # [s] before the follower needs it, that a reading is asked for
+PRESSING = 8.0  # [N] the most that a follower presses with while its leader pushes back
 LOST_AFTER = 0.3  # [s] without a whole reading, before the user is told
 REOPEN_PERIOD = 0.5  # [s] between tries at a port that has gone
 
 
 def teleoperate(
     session: Session,
-    leader_port: str,
+    leader_port: str | Port,
     leader_calibration: str | Path | Calibration | None = None,
     delay: float = 0.0,
     duration: float = math.inf,
     record: bool = False,
+    floating: bool = False,
+    feedback: float = 0.0,
+    leader_profile: str | Path | Profile | None = None,
 ) -> Teleoperated:
     """Follow a leader arm for `duration` [s], or until cancelled. While it is lost, hold.
+
+    A `floating` leader carries its own weight. With `feedback` it also pushes back with that share
+    of the follower's contact and grip force, and the follower may then touch things.
 
     A signal is the usual end, so the result is also left in `session.result`.
     """
     check_delay(delay)
+    check_share(feedback)
+    floating = floating or feedback > 0.0
+    if leader_profile is not None and not floating:
+        raise So101Error("a leader's profile serves only to float it; add --float or --feedback")
+    if isinstance(leader_profile, str | Path):
+        leader_profile = load_profile(leader_profile)
     if not duration > 0.0:
         raise So101Error(f"the duration is {duration:g}; give a number of seconds above 0")
     if isinstance(leader_calibration, str | Path):
         leader_calibration = load_calibration(leader_calibration, "leader")
-    with Leader(leader_port, leader_calibration).reading() as leader:
+    period = session.pacer.period
+    leader = Leader(leader_port, leader_calibration, period, floating, leader_profile)
+    with leader.reading(session.engage), observing(session, leader.keep_step):
         feed = Teleoperation(lambda: (leader.latest, leader.now()), session.arm.limits, say)
-        tally = _Tally(session, feed)
+        tally = _Tally(session, feed, paced=session.virtual and isinstance(leader_port, str))
         try:
-            with observing(session, tally.add), suppress(CancelledError):
+            with (
+                observing(session, tally.add),
+                _pushing_back(session, leader, feed, feedback),
+                suppress(CancelledError),
+            ):
                 follow_stream(session, feed, delay, duration, record=record)
         finally:
             result = tally.result()
@@ -67,7 +91,7 @@ class LeaderSample(NamedTuple):
 
 
 def sample_of(leader: Arm) -> LeaderSample | None:
-    """Read the leader, to which nothing is ever written. None unless all six servos answer."""
+    """Read the leader. None unless all six servos answer."""
     reading = leader.read()
     if not reading.fresh.all():
         return None
@@ -77,50 +101,85 @@ def sample_of(leader: Arm) -> LeaderSample | None:
 
 
 class Leader:
-    """A leader on a serial port. A thread reads it, so its silence cannot stall the follower."""
+    """A leader on a port. A thread reads it, so its silence cannot stall the follower.
 
-    def __init__(self, port: str, calibration: Calibration | None) -> None:
-        self._port, self._stop = port, threading.Event()
-        self._arm = self._connect(calibration)
-        self.latest = sample_of(self._arm)
+    One in lock-step is read by `keep_step` itself.
+    """
+
+    def __init__(
+        self,
+        port: str | Port,
+        calibration: Calibration | None,
+        period: float = 0.01,
+        floats: bool = False,
+        profile: Profile | None = None,
+    ) -> None:
+        self._port, self._period, self._stop = port, period, threading.Event()
+        self._arm = self._connect(calibration, profile)
+        self.floating = Floating(self._arm, period) if floats else None
+        self.latest: LeaderSample | None = None
+        if self._arm.found_holding and not floats:
+            say(STIFF)
 
     @contextmanager
-    def reading(self) -> Iterator["Leader"]:
-        """Keep `latest` up to date; close the port at the end."""
-        thread = threading.Thread(target=self._read, daemon=True)
-        thread.start()
-        try:
+    def reading(self, before_torque: Callable[[], None] = lambda: None) -> Iterator["Leader"]:
+        """Keep `latest` up to date; leave the leader limp and close its port at the end."""
+        with ExitStack() as stack:
+            stack.callback(lambda: self._arm.close())
+            if self.floating:
+                before_torque()
+                stack.callback(self.floating.end)
+                self.floating.start()
+            self._beat, self.latest = self.now(), sample_of(self._arm)
+            thread = threading.Thread(target=self._read, daemon=True)
+            thread.start()
+            stack.callback(thread.join)
+            stack.callback(self._stop.set)
             yield self
-        finally:
-            self._stop.set()
-            thread.join()
-            self._arm.close()
 
     def now(self) -> float:
         return self._arm.port.now()
 
-    def _connect(self, calibration: Calibration | None) -> Arm:
+    def keep_step(self, estimate: Estimate, wanted: Vector, now: float) -> None:
+        """Observe the follower's cycles, so that each finds a reading that has only just come."""
+        if is_virtual(self._arm.port):
+            self._arm.port.sleep_until(self._beat + self._period)
+            self._beat = self.now()
+            self._cycle()
+        else:
+            self._beat = self.now() - READ_AHEAD
+
+    def _connect(self, calibration: Calibration | None, profile: Profile | None = None) -> Arm:
         try:
             with ExitStack() as stack:
-                line = SerialPort(self._port)
+                line = SerialPort(self._port) if isinstance(self._port, str) else self._port
                 stack.callback(line.close)
-                arm = Arm(line, calibration)
+                arm = Arm(line, calibration, profile)
                 stack.pop_all()
         except (So101Error, OSError) as error:
             raise So101Error(f"the leader (--leader-port): {error}") from None
         return arm
 
+    def _cycle(self) -> None:
+        self.latest = sample_of(self._arm) or self.latest
+        if self.floating:
+            self.floating.answer(self._arm.latest)
+
     def _read(self) -> None:
-        due = self.now()
-        while not self._stop.wait(max(due - self.now(), 0.0)):
-            due = max(due, self.now()) + 1.0 / LEADER_RATE
+        while not is_virtual(self._arm.port) and not self._stop.wait(self._until_next()):
             if self._arm.state is not GuardState.FAULT:
-                self.latest = sample_of(self._arm) or self.latest
+                self._cycle()
                 continue
-            due += REOPEN_PERIOD  # a limp arm faults only when its port has gone
-            with suppress(So101Error, OSError):
+            with suppress(So101Error, OSError):  # its port has gone, or its floating has ended
                 self._arm.close()
                 self._arm = self._connect(self._arm.calibration)
+                if self.floating:  # it may have been cut off with its torque on
+                    self._arm.release()
+                continue
+            self._stop.wait(REOPEN_PERIOD)
+
+    def _until_next(self) -> float:
+        return (self._beat - self.now()) % self._period
 
 
 class Teleoperation:
@@ -168,16 +227,39 @@ class Teleoperation:
         return changed
 
 
-class _Tally:
-    """Scores each cycle. It also keeps a virtual follower to the clock, as a leader keeps to it."""
+@contextmanager
+def _pushing_back(
+    session: Session, leader: Leader, feed: Teleoperation, share: float
+) -> Iterator[None]:
+    """From when the follower has caught up. Contact is then meant, within a force."""
+    reflection, guard = Reflection(share, session.pacer.period), session.arm.guard
+    before = guard.force_budget
 
-    def __init__(self, session: Session, feed: Teleoperation) -> None:
+    def push(estimate: Estimate, wanted: Vector, now: float) -> None:
+        if share and leader.floating and feed.engaged_at is not None:
+            leader.floating.push(reflection.torque(estimate, feed.position))
+            if guard.force_budget is None:
+                guard.set_contact(PRESSING)
+
+    try:
+        with observing(session, push):
+            yield
+    finally:
+        if share:
+            guard.set_contact(before)
+
+
+class _Tally:
+    """Scores each cycle. If `paced`, it keeps a virtual follower to the clock of a real leader."""
+
+    def __init__(self, session: Session, feed: Teleoperation, paced: bool) -> None:
+        self._paced = paced
         self._session, self._feed, self._earlier = session, feed, session.run
         self._squares, self._worst, self._cycles = 0.0, 0.0, 0
         self._began: float | None = None
 
     def add(self, estimate: Estimate, wanted: Vector, now: float) -> None:
-        if self._session.virtual:
+        if self._paced:
             self._began = self._began or time.perf_counter() - now
             time.sleep(max(self._began + now - time.perf_counter(), 0.0))
         if self._feed.engaged_at is not None:

@@ -147,6 +147,11 @@ class Profile:
         scaled = self._scaled(stiffness=ratio, kick=1.0 / ratio, startup=1.0 / ratio)
         return replace(scaled, settings=replace(self.settings, p=p))
 
+    def with_gears(self, ratios: Vector | float) -> "Profile":
+        """The same motors behind gears of these `ratios` of the present ones."""
+        torques = ("stiffness", "torque_limit", "friction", "stribeck", "cogging")
+        return self._scaled(**dict.fromkeys(torques, ratios), damping=ratios**2, inertia=ratios**2)
+
     def _for_voltage(self, voltage: float) -> "Profile":
         if not self.voltage_known:
             logger.warning("The profile records no supply; taking it to be this %.1f V.", voltage)
@@ -163,13 +168,14 @@ class Profile:
             logger.warning("The profile is rescaled from %.1f V to %.1f V.", self.voltage, voltage)
         return replace(self._scaled(stiffness=ratio, torque_limit=ratio), voltage=voltage)
 
-    def _scaled(self, **factors: float) -> "Profile":
+    def _scaled(self, **factors: Vector | float) -> "Profile":
         values = {name: getattr(self.joints, name) * factor for name, factor in factors.items()}
         sigmas = {name: sigma * factors.get(name, 1.0) for name, sigma in self.uncertainty.items()}
         return replace(self, joints=replace(self.joints, **values), uncertainty=sigmas)
 
 
 STOCK_P = 16
+LEADER_GEARS = np.array([191, 345, 191, 147, 147, 147]) / 345  # of the follower's, as they are sold
 # How far arms lie from the stock values (one standard deviation), judged from recordings of real
 # ones. Those of TORQUE_PARAMETERS are per unit of stiffness.
 STOCK_SPREAD = {

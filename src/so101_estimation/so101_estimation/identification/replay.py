@@ -140,7 +140,7 @@ def replay(log: Log, profile: Profile, progress: Callable[[float], None] | None 
             progress(row / len(log))
     predicted = np.where(driven, position - to_model, np.nan)
     kept = {kind: log.columns[kind] for kind in ("target", "goal") if kind in log.columns}
-    return replace(log, columns={**kept, "position": predicted})
+    return replace(log, columns={**kept, "position": predicted}, forces={})
 
 
 def _as_received(goal: Matrix, first: Vector, model: ArmModel, profile: Profile) -> Matrix:

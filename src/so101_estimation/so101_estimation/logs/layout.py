@@ -10,13 +10,13 @@ from so101_estimation.logs.csv_log import CONSTANT_COLUMNS, ZERO_KIND
 from so101_estimation.logs.episodes import EPISODE_COLUMN
 from so101_estimation.logs.headings import SKIP, Heading, Renaming, columns_option
 from so101_estimation.logs.joints import find_joints, is_passed_over, twice
-from so101_estimation.logs.log import ANGLES, LogError
+from so101_estimation.logs.log import ANGLES, EFFORT_KINDS, FORCE_COLUMNS, LogError
 from so101_estimation.logs.names import TIME_NAMES, Meaning, meaning_of
 from so101_estimation.logs.options import ReadOptions
 from so101_estimation.logs.table import Table
 
 COUNTERS = ("index", "frame_index", "task_index", "frame", "step", "sample", "row", "unnamed:_0")
-USED_KINDS = (*ANGLES, "load", ZERO_KIND)
+USED_KINDS = (*ANGLES, "load", *EFFORT_KINDS, ZERO_KIND)
 
 
 class Sheet(Protocol):
@@ -36,7 +36,7 @@ class Sheet(Protocol):
 @dataclass(frozen=True)
 class Layout:
     joints: dict[int, Meaning]  # by column
-    others: dict[str, int]  # the columns of the time, the episode and the constants
+    others: dict[str, int]  # the columns of the time, the episode, the constants and the forces
     unused: list[str]  # the headings of the rest
 
     @property
@@ -130,7 +130,7 @@ def _is_spare(heading: Heading, headings: Sequence[Heading], options: ReadOption
 def _others(headings: Sequence[Heading], place: str) -> dict[str, int]:
     others: dict[str, int] = {}
     for column, heading in sorted(enumerate(headings), key=lambda pair: not pair[1].renamed):
-        if heading.name in (*TIME_NAMES, EPISODE_COLUMN, *CONSTANT_COLUMNS):
+        if heading.name in (*TIME_NAMES, EPISODE_COLUMN, *CONSTANT_COLUMNS, *FORCE_COLUMNS):
             first = headings[others.setdefault(heading.name, column)]
             if first is not heading and first.renamed == heading.renamed:
                 raise twice(first, heading, place)

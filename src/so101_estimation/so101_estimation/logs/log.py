@@ -11,6 +11,8 @@ from so101_description.robot import JOINT_COUNT, JOINT_NAMES, Mask, Matrix, Vect
 from so101_description.servo.profile import ServoSettings
 
 ANGLES = ("target", "goal", "position")  # the kinds that are angles, best stand-in for a path first
+FORCE_COLUMNS = ("tool_force_x", "tool_force_y", "tool_force_z", "grip_force")
+EFFORT_KINDS = ("torque", "temperature_c")  # what a log has of each joint, if it has the forces
 
 # Chosen limits, which keep a file's arrays near 1 GB at worst.
 MAX_ROWS = 2_000_000  # five and a half hours at 100 Hz
@@ -35,6 +37,7 @@ class Log:
     name: str = "log"  # for messages and reports: the file, and the episode if there is one
     goal_delay: float = 0.0  # [s] typically, from a row's time to the writing of its goal
     virtual: bool = False  # it comes from the simulated arm
+    forces: Mapping[str, Vector] = field(default_factory=dict)  # [N] (n,), by FORCE_COLUMNS
 
     def __len__(self) -> int:
         return len(self.time)
@@ -64,7 +67,8 @@ class Log:
     def rows(self, index: slice | Mask | NDArray[np.intp]) -> "Log":
         """The same log with only some of its rows."""
         columns = {kind: values[index] for kind, values in self.columns.items()}
-        return replace(self, time=self.time[index], columns=columns)
+        forces = {name: values[index] for name, values in self.forces.items()}
+        return replace(self, time=self.time[index], columns=columns, forces=forces)
 
 
 def bridge_gaps(time: Vector, values: Matrix, missing: Mask) -> None:

@@ -19,7 +19,7 @@ from so101_estimation.logs.episodes import EPISODE_COLUMN, choose_episodes
 from so101_estimation.logs.headings import Heading, columns_option
 from so101_estimation.logs.joints import tell_how_read
 from so101_estimation.logs.layout import Layout, Sheet, find_layout
-from so101_estimation.logs.log import Log, LogError
+from so101_estimation.logs.log import FORCE_COLUMNS, Log, LogError
 from so101_estimation.logs.options import ReadOptions
 
 SECONDS_PER = {
@@ -67,7 +67,8 @@ def read_sheet(sheet: Sheet, options: ReadOptions, only_one: bool) -> list[Log]:
 
     zeros = np.nan_to_num(columns.pop(ZERO_KIND, np.zeros((1, JOINT_COUNT)))[0])
     whole = Log(time, columns, LEROBOT_SETTINGS if sheet.is_dataset else None, zeros)
-    whole = with_constants(whole, others, place)
+    forces = {name: others[name] for name in FORCE_COLUMNS if name in others}
+    whole = with_constants(replace(whole, forces=forces), others, place)
     # A controller's goals may jump about, so they are judged only where they stand alone.
     judged = next(kind for kind in ("position", "target", "goal") if kind in columns)
     logs = []

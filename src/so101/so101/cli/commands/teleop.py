@@ -1,6 +1,7 @@
 """`so101 teleop`: make the follower copy a leader arm."""
 
 import math
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -34,6 +35,19 @@ def command(
     ] = None,
     watchdog: Annotated[bool, typer.Option(help="Stop when the follower meets something.")] = True,
     record: options.RecordOption = None,
+    floating: Annotated[
+        bool, typer.Option("--float", help="Power the leader, so that it carries its own weight.")
+    ] = False,
+    feedback: Annotated[
+        float,
+        typer.Option(
+            help="The share, up to 1, of the follower's contact and grip force with which the "
+            "floating leader pushes back. The follower then presses with 8 N, and does not stop."
+        ),
+    ] = 0.0,
+    leader_profile: Annotated[
+        Path | None, typer.Option(help="The floating leader's profile. Absent: a stock leader's.")
+    ] = None,
 ) -> None:
     """Follow a leader arm until Ctrl-C, and park. While the leader is lost, the follower holds."""
     if leader_robot is not None:
@@ -45,9 +59,10 @@ def command(
         raise So101Error("--port and --leader-port are one port; give each arm its own")
     seconds, session = math.inf if duration is None else duration, None
     try:
-        with arm.open(control) as session, arm.recording(session, record):
+        with arm.open(control) as session, arm.recording(session, record, leader_profile):
             session.watchdog = session.watchdog if watchdog else None
-            teleoperate(session, leader_port, leader_calibration, delay, seconds, bool(record))
+            leader, feel = (leader_port, leader_calibration), (floating, feedback, leader_profile)
+            teleoperate(session, *leader, delay, seconds, bool(record), *feel)
     except StoppedError as error:
         # Ctrl-C is the usual end, and no failure if the arm then parks.
         ran = session and session.run and session.interrupts.first

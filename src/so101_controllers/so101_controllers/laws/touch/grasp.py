@@ -7,6 +7,8 @@ from numpy.typing import ArrayLike
 
 from so101_description.errors import So101Error
 from so101_description.model.dynamics import GRAVITY
+from so101_description.robot import GRIPPER
+from so101_estimation.estimator.estimate import Estimate
 
 # [m] From the URDF: the jaw's hinge from the fixed pad's face, the moving pad's face from the
 # hinge, and how far along the jaw that pad starts and ends.
@@ -35,6 +37,11 @@ def lever_at(angle: float) -> float:
     """[m] The jaw's torque per newton of squeeze: the slope of `width_at`."""
     along = PAD_HEEL if angle > 0.0 else PAD_TIP
     return FACE_OFFSET * math.sin(angle) + along * math.cos(angle)
+
+
+def grip_force(estimate: Estimate) -> float:
+    """[N] with which each pad presses, as estimated."""
+    return max(float(estimate.disturbance[GRIPPER]), 0.0) / lever_at(estimate.position[GRIPPER])
 
 
 def squeeze_for(

@@ -29,11 +29,12 @@ class Guide(CompliantLaw):
 
     yields = False  # it has no target to come back to
     gains: GuideGains = GuideGains()
+    push = np.zeros(JOINT_COUNT)  # [N m] on the hand; assign others at any time
 
     def effort(self, estimate: Estimate, tracking: Tracking) -> Effort:
         speed = np.clip(estimate.velocity_ahead, -HELPED_SPEED, HELPED_SPEED)
         helped = self.gains.lightness * self._friction.trust * np.abs(self._friction.sliding)
-        return Effort(helped * estimate.joints.damping * speed, np.zeros(JOINT_COUNT))
+        return Effort(self.push + helped * estimate.joints.damping * speed, np.zeros(JOINT_COUNT))
 
     def _wanted(self, estimate: Estimate, target: Target, time: float) -> Setpoint:
         return Setpoint.at_rest(estimate.position_ahead)

@@ -22,6 +22,9 @@ SHARPNESS = 8.0  # a model's weight is its squared misses to the minus this
 PRIOR_MISS = 2.0 * TICK  # [rad] misses far below this tell no models apart
 
 _L = CORRELATION_TIMES[:, None, None]
+# Close samples are best foreseen by a model that falls short a dead time on, and passes on each
+# step of an encoder. Only these may forecast from them.
+_SMOOTH = np.outer(CORRELATION_TIMES >= 0.35, NOISE_TIMES >= 0.006)[..., None]
 
 
 def _variogram(lag: Matrix) -> Matrix:
@@ -47,7 +50,7 @@ class Forecast:
         self._times.clear()
         self._rows = self._rows[:0]
 
-    def add(self, time: float, position: Vector, leapt: Mask) -> None:
+    def add(self, time: float, position: Vector, leapt: Mask, dense: bool = False) -> None:
         """Take a sample. The joints that `leapt` are taken to have always been there."""
         self._times.append(time)
         self._rows = np.vstack([np.where(leapt, position, self._rows[1 - WINDOW :]), position])
@@ -62,7 +65,7 @@ class Forecast:
         if count > 2:  # kriging's leave-one-out identity: what each model missed this sample by
             missed = solved[..., -2, :-1] / solved[..., -2, -1:]
             self._misses = MEMORY * self._misses + missed**2
-        self._coefficients = (self._weights()[:, :, None] * solved[..., :-1]).sum(axis=1)
+        self._coefficients = (self._weights(dense)[:, :, None] * solved[..., :-1]).sum(axis=1)
 
     def at(self, times: Vector) -> Matrix:
         """Position, velocity and acceleration, of shape (3, len(times), 6)."""
@@ -73,8 +76,9 @@ class Forecast:
         curve[0] += self._rows[-1] + self._coefficients[:, -1].sum(axis=0)
         return curve
 
-    def _weights(self) -> Matrix:
+    def _weights(self, dense: bool) -> Matrix:
         # The joints share a source, so each one's misses say something about the others.
         misses = self._misses + self._misses[..., ARM].mean(axis=-1, keepdims=True) + PRIOR_MISS**2
+        misses = np.where(_SMOOTH, misses, np.inf) if dense else misses
         weights = (misses / misses.min(axis=(0, 1))) ** -SHARPNESS
         return weights / weights.sum(axis=(0, 1))

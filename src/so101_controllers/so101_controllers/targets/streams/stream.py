@@ -17,7 +17,8 @@ from so101_description.robot import ARM, GRIPPER, JOINT_COUNT, JointLimits, Matr
 # All of these are chosen, or tuned in simulation; none has been tried on a real arm.
 USUAL_LEAD = 0.025  # [s] from a reading until its goal makes torque
 USUAL_INTERVAL = 1 / 30  # [s] between samples, until it has been measured
-SHORTEST_INTERVAL = 0.012  # [s] closer samples tell the forecast nothing new
+SHORTEST_INTERVAL = 0.007  # [s] closer samples tell the forecast nothing new
+DENSE_INTERVAL = 0.014  # [s] a source this fast is forecast smoothly, and followed more tightly
 LONGEST_INTERVAL = 0.3  # [s] samples further apart are separate poses, not a motion
 LONGEST_DELAY = 0.3  # [s]
 LONGEST_CHUNK = 60.0  # [s]
@@ -30,6 +31,7 @@ NEAR = 0.03  # [rad] within this of its samples, a joint has caught up
 
 QUICKNESS = 1.6  # bandwidth times interval: a surprise is made up for in about one interval
 BANDWIDTH, SPEED, ACCELERATION = 45.0, 4.9, 60.0  # [1/s], [rad/s], [rad/s²] at most
+DENSE_BANDWIDTH = 68.0  # [1/s]
 GENTLE_BANDWIDTH, GENTLE_ACCELERATION = 20.0, 20.0  # while catching up, and after a stop
 GENTLE_SPEED = np.where(np.arange(JOINT_COUNT) == GRIPPER, 3.0, 1.0)
 
@@ -147,7 +149,7 @@ class Stream:
             self.top_speed = max(speed, self.top_speed * math.exp(-gap / SPEED_MEMORY))
             self._behind = self._behind | leapt
         if stamp - self._foreseen >= SHORTEST_INTERVAL or leapt.any():
-            self._forecast.add(stamp, position, leapt)
+            self._forecast.add(stamp, position, leapt, self.interval < DENSE_INTERVAL)
             self._foreseen = stamp
         self._changed_at = np.where(position == self._last, self._changed_at, stamp)
         self._still = leapt | (stamp - self._changed_at >= STILL_TIME)
@@ -227,7 +229,8 @@ class Stream:
             begins, chunk = self._chunk
             curve[:, live] = preview(chunk, times[live] - begins)
         elif live.any():
-            bandwidth = min(QUICKNESS / self.interval, BANDWIDTH)
+            most = DENSE_BANDWIDTH if self.interval < DENSE_INTERVAL else BANDWIDTH
+            bandwidth = min(QUICKNESS / self.interval, most)
             when = np.maximum(times[live] - self.delay, self._forecast.since)
             stopped = self._still & (when >= self._foreseen)[:, None]
             curve[:, live] = np.where(stopped, curve[:, live], self._forecast.at(when))
