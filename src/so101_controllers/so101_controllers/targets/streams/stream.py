@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from so101_controllers.targets.basic import Setpoint, preview
 from so101_controllers.targets.sampled import SampledTarget
+from so101_controllers.targets.streams.chunks import CROSSFADE, braked
 from so101_controllers.targets.streams.forecast import Forecast
 from so101_controllers.targets.streams.shaping import Pace, Shaper
 from so101_description.errors import So101Error
@@ -23,7 +24,6 @@ LONGEST_INTERVAL = 0.3  # [s] samples further apart are separate poses, not a mo
 LONGEST_DELAY = 0.3  # [s]
 LONGEST_CHUNK = 60.0  # [s]
 GRACE = 0.06  # [s] that a sample may be overdue before the stream counts as stopped
-CROSSFADE = 0.3  # [s] at most, from one chunk to the next
 LEAP_SPEED = 8.0  # [rad/s] no hand is this fast: such a change is a new place, not a motion
 SPEED_MEMORY = 10.0  # [s] over which the source's top speed is forgotten
 STILL_TIME = 0.025  # [s] a joint whose samples repeat for this long has stopped
@@ -78,6 +78,8 @@ class Stream:
         self._gaps: deque[float] = deque(maxlen=9)
         self._forecast, self._foreseen = Forecast(), -math.inf
         self._chunk: tuple[float, SampledTarget] | None = None
+        self._unbraked: tuple[float, SampledTarget]  # the chunk, if it would not slow down
+        self._brakes_at = math.inf
         self._still = np.ones(JOINT_COUNT, np.bool_)
         self._changed_at = np.full(JOINT_COUNT, -math.inf)
         self._behind = np.ones(JOINT_COUNT, np.bool_)
@@ -165,7 +167,8 @@ class Stream:
         """Take future targets [rad], `interval` [s] apart, the first due at `start` (absent: now).
 
         They are followed with no delay, as laws see them coming. Rows that are already past are
-        skipped, and where a running chunk overlaps this one, it fades into it.
+        skipped, and where a running chunk overlaps this one, it fades into it. Unless another
+        comes in time, the motion slows down to rest on the last row.
         """
         rows = self._checked(rows, ndim=2, held=self.asked(now))
         start = now if start is None else start
@@ -178,6 +181,9 @@ class Stream:
         if not math.isfinite(start) or end < now - LONGEST_INTERVAL:
             raise StreamError("a chunk ended before it came; send more rows, or send them sooner")
         self._shaper.sample(now + self.lead)
+        if self._chunk is not None and now + self.lead < self._brakes_at < math.inf:
+            self._chunk = self._unbraked
+            self._live_until = self._chunk[0] + self._chunk[1].duration + GRACE
         # Until the first row is due, and a little before now for the smoothing, the old goes on.
         first = math.floor((now - start - 0.1) / interval)
         index = np.arange(min(first, len(rows) - 2), len(rows))
@@ -195,8 +201,10 @@ class Stream:
             rows[fading] += (1.0 - new[fading]) * (old - rows[fading])
         if not self.is_live(now):
             self._behind[:] = True
+        self._unbraked = times[0], SampledTarget(times, rows)
+        times, rows, self._brakes_at = braked(times, rows, begins)
         self._chunk, self._last = (times[0], SampledTarget(times, rows)), rows[-1]
-        self._redirect(now, end + GRACE)
+        self._redirect(now, times[-1] + GRACE)
 
     def _checked(self, values: ArrayLike, ndim: int, held: Vector) -> Matrix:
         rows = as_rows(values, ndim)
