@@ -29,7 +29,7 @@ WINDOWS_PYTEST = windows/wine/run python -m pytest -q -p no:cacheprovider
 KERNELS = $(shell grep -rlE --include='*.py' '^from (numba|so101_description\.compiling)' src)
 
 # In a variable, because `call` would split it at its commas.
-EXTRAS = planning,camera,test
+EXTRAS = planning,camera,gym,test
 
 # $(call environment,FOLDER,PYTHON,PINS,WHAT TO INSTALL)
 define environment
@@ -56,7 +56,7 @@ setup demo lint released:
 		{ echo "LeRobot needs Python 3.12 or later: set LEROBOT_PYTHON to one"; exit 1; }
 	$(call environment,$(@D),$(LEROBOT_PYTHON),constraints/lerobot-$*.txt,uv)
 	$(ALONE) $(@D)/bin/uv pip install --quiet --python $(@D) --constraint constraints/lerobot-$*.txt \
-		-e . -e lerobot_plugin 'lerobot[dataset,hardware]' hypothesis pytest
+		-e . -e lerobot_plugin 'lerobot[accelerate-dep,dataset,hardware]' hypothesis pytest
 	touch $@
 
 # Wine 8 lacks a library that `ld` can make, and without a screen needs its null driver for windows.

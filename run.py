@@ -48,7 +48,7 @@ def install(everything: bool) -> None:
     print("Installing into .venv, which takes a few minutes ...", flush=True)
     if not PYTHON.exists():
         run(sys.executable, "-m", "venv", VENV)
-    wanted = ".[planning,camera,ui,test,browser,lint]" if everything else "."
+    wanted = ".[planning,camera,gym,ui,test,browser,lint]" if everything else "."
     run(PYTHON, "-m", "pip", "install", "--quiet", "--constraint", PINS, "--editable", wanted)
     (VENV / step).write_text(inputs)
 

@@ -1,5 +1,7 @@
 """`--robot.type=so101_control`: LeRobot's SO-101 follower, behind our control loop and guard."""
 
+import sys
+
 try:
     from so101 import connect as _connect  # noqa: F401
 except ImportError as error:
@@ -12,3 +14,8 @@ from lerobot_robot_so101_control.config import So101ControlConfig
 from lerobot_robot_so101_control.follower import So101Control
 
 __all__ = ["So101Control", "So101ControlConfig"]
+
+# `lerobot-rollout` has imported this, which would cost every other command seconds. Before 0.7 it
+# takes no strategy but its own.
+if "lerobot.rollout" in sys.modules and "lerobot.inference" in sys.modules:
+    from lerobot_robot_so101_control import chunks  # noqa: F401

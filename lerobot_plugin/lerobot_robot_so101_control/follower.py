@@ -1,13 +1,17 @@
 """The stock follower, with our loop in the place of its motor bus while it runs."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
 
 from lerobot.robots.so_follower import SOFollower
+from lerobot.utils.constants import HF_LEROBOT_HOME
 from lerobot.utils.decorators import check_if_already_connected, check_if_not_connected
 
 from lerobot_robot_so101_control.config import So101ControlConfig
+from lerobot_robot_so101_control.forces import ForceKeys
 from lerobot_robot_so101_control.loop_bus import LoopBus
 from lerobot_robot_so101_control.remembered import with_remembered
 from so101 import StoppedError, connect
@@ -25,8 +29,13 @@ class So101Control(SOFollower):
 
     def __init__(self, config: So101ControlConfig) -> None:
         # Every LeRobot command imports every plugin, and this import takes a second.
-        from so101_controllers.laws import law_class
+        from so101_controllers.laws import check_like, law_class
 
+        check_like(config.like, [config.controller])
+        self._forces = ForceKeys(config.forces)
+        # If set, it gives the actions to follow each one that is sent, and their rate.
+        self.upcoming: Callable[[], tuple[list[dict[str, float]], float]] | None = None
+        self._previewed: Sequence[Mapping[str, float]] = []
         config = with_remembered(config)
         super().__init__(config)
         self._stock_bus = self.bus  # type: ignore[has-type]
@@ -36,6 +45,10 @@ class So101Control(SOFollower):
             i=config.position_i_coefficient,
             d=config.position_d_coefficient,
         )
+
+    @cached_property
+    def observation_features(self) -> dict[str, type | tuple[int, ...]]:
+        return {**super().observation_features, **dict.fromkeys(self._forces.keys, float)}
 
     @check_if_already_connected
     def connect(self, calibrate: bool = True) -> None:
@@ -70,10 +83,17 @@ class So101Control(SOFollower):
 
     def get_observation(self) -> dict[str, object]:
         self._resume()
-        return super().get_observation()
+        return {**super().get_observation(), **self._forces.read(self.bus.arm)}
 
     def send_action(self, action: Mapping[str, float]) -> dict[str, float]:
         self._resume()
+        later, fps = self.upcoming() if self.upcoming else ([], 0.0)
+        known, self._previewed = self._previewed, later
+        if known and list(known) == [action, *later]:
+            return dict(action)
+        if later:
+            self.send_action_chunk([action, *later], fps)
+            return dict(action)
         return super().send_action(action)
 
     @check_if_not_connected
@@ -91,6 +111,12 @@ class So101Control(SOFollower):
             for action in actions
         ]
         self.bus.write_chunk(rows, fps, age)
+
+    def drop_chunk(self) -> None:
+        """Give up the rest of a chunk, which would otherwise run on, and hold the arm where it is."""
+        self._previewed = []
+        if isinstance(self.bus, LoopBus):
+            self.bus.arm.stop()
 
     def disconnect(self) -> None:
         """Park and release the arm; or with `disable_torque_on_disconnect` false, leave it holding.
@@ -119,6 +145,7 @@ class So101Control(SOFollower):
             scene=config.scene,
             settings=self._settings,
             watchdog=config.watchdog,
+            like=_on_disk(config.like),
         )
         self.bus = LoopBus(arm, self._stock_bus.motors, config.use_degrees)
 
@@ -137,3 +164,11 @@ class So101Control(SOFollower):
         for camera in self.cameras.values():
             if camera.is_connected:
                 camera.disconnect()
+
+
+def _on_disk(like: str | None) -> Path | None:
+    """A dataset's repo_id stands for the folder in which LeRobot keeps it."""
+    if not like:
+        return None
+    path, kept = Path(like).expanduser(), HF_LEROBOT_HOME / like
+    return kept if kept.exists() and not path.exists() else path

@@ -8,6 +8,7 @@ from so101_description.errors import So101Error
 EXTRAS = {  # their libraries
     "planning": "ruckig",
     "camera": "opencv-python-headless",
+    "gym": "gymnasium",
     "ui": '"viser>=1.1,<1.2"',
 }
 

@@ -20,28 +20,32 @@ from so101_description.system import usable_cores
 from so101_hardware.virtual import DEFAULT_ARM, named_arm
 
 SEEDS = range(3)
+ERROR = 0.02  # [rad] of each chunk
 
 
-def scores(profile: Profile, law: str, latency: float, whole: bool, seed: int) -> list[float]:
+def scores(
+    profile: Profile, law: str, latency: float, whole: bool, error: float, seed: int
+) -> list[float]:
     path, arm = make_path("multisine", seed), named_arm(DEFAULT_ARM)
     with virtual_session(arm, profile, controller=law) as session:
         session.move_to(path.unsmoothed(0.0), record=False)
-        run = roll_out(session, arm, erring(path, seed), path.duration, latency, whole)
+        run = roll_out(session, arm, erring(path, seed, error), path.duration, latency, whole)
     return [run.jerk(), 1000 * run.delay(path)]
 
 
 def line(profile: Profile, case: tuple[str, float]) -> list[str]:
-    (single, lag), (whole, whole_lag) = (
-        np.mean([scores(profile, *case, whole, seed) for seed in SEEDS], axis=0)
-        for whole in (False, True)
+    (single, lag), (whole, whole_lag), (floor, _) = (
+        np.mean([scores(profile, *case, *way, seed) for seed in SEEDS], axis=0)
+        for way in ((False, ERROR), (True, ERROR), (True, 0.0))
     )
     name = f"{case[0]}, {1000 * case[1]:.0f} ms a chunk"
     jerks = f"{single:.0f} / {whole:.0f} = {single / whole:.1f}"
-    return [name, jerks, f"{lag:.0f} / {whole_lag:.0f}"]
+    return [name, jerks, f"{floor:.0f}", f"{lag:.0f} / {whole_lag:.0f}"]
 
 
 if __name__ == "__main__":
     cases = product(("direct", "mimic", "pd"), (0.0, 0.1, 0.25))
     with ProcessPoolExecutor(usable_cores()) as pool:
         lines = list(pool.map(partial(line, identify_arm(DEFAULT_ARM, None)), cases))
-    console.print(tooling.table(["row by row / whole", "jerk [rad/s³]", "delay [ms]"], lines))
+    header = ["row by row / whole", "jerk [rad/s³]", "if chunks agree", "delay [ms]"]
+    console.print(tooling.table(header, lines))

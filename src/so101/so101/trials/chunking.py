@@ -26,7 +26,7 @@ class Rollout(NamedTuple):
     seams: list[float]  # [s] when each chunk after the first was asked for
     latency: float
 
-    def jerk(self, at_seams: bool = True) -> float:
+    def jerk(self) -> float:
         """[rad/s³] RMS of the arm's joints, from each seam until a crossfade would have ended."""
         stride = JERK_STRIDE * (self.time[1] - self.time[0])
         jerk = self.position[:, ARM]
@@ -34,7 +34,7 @@ class Rollout(NamedTuple):
             jerk = (jerk[JERK_STRIDE:] - jerk[:-JERK_STRIDE]) / stride
         since = self.time[: len(jerk), None] + 1.5 * stride - np.array(self.seams)
         near = ((since >= 0.0) & (since <= self.latency + CROSSFADE)).any(axis=1)
-        return float(np.sqrt(np.mean(jerk[near == at_seams] ** 2)))
+        return float(np.sqrt(np.mean(jerk[near] ** 2)))
 
     def delay(self, path: SampledTarget) -> float:
         """[s] by which the arm trails `path`: the shift that brings the two closest."""
@@ -47,7 +47,7 @@ class Rollout(NamedTuple):
         return float(shifts[np.argmin(errors)])
 
 
-def erring(path: SampledTarget, seed: int, error: float = 0.02, steps: int = 30) -> Policy:
+def erring(path: SampledTarget, seed: int, error: float, steps: int = 30) -> Policy:
     """Knows the path, but each chunk is off by about `error` [rad], in its own way."""
     random = np.random.default_rng(seed)
 

@@ -175,6 +175,11 @@ class VirtualArm:
         with self.lock:
             return self._plant.link_position()
 
+    def cube_position(self, name: str = "cube") -> Vector:
+        """[m] of its centre, at a hundredth of the cost of `truth().cubes`."""
+        with self.lock:
+            return np.array(self._plant.data.joint(name).qpos[:3])
+
     def servo(self, joint: int | str) -> VirtualServo:
         return self.servos[joint_index(joint)]
 
@@ -248,6 +253,12 @@ class VirtualArm:
             raise SimulationError(f"a pose is {JOINT_COUNT} angles in radians, not {position!r}")
         with self.lock:
             self._plant.place(np.clip(pose, *self.stops))
+
+    def place_cube(self, position: ArrayLike, name: str = "cube") -> None:
+        """Put a cube at rest, square to the base, with its centre there [m]."""
+        with self.lock:
+            cube = self._plant.data.joint(name)
+            cube.qpos[:3], cube.qpos[3:], cube.qvel = position, (1.0, 0.0, 0.0, 0.0), 0.0
 
     def set_payload(self, mass: float) -> None:
         """Carry a point mass [kg] at the tool."""

@@ -4,12 +4,13 @@ The ranges cover what fits to recordings of ten real arms show. Those of the lin
 gears cannot be read from a fit, and were set so that the arm ripples and rings as a real one does.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from so101_description.robot import JOINT_COUNT, TICK, Vector
-from so101_description.servo.profile import JointParameters, Profile
+from so101_description.servo.profile import PARAMETER_NAMES, JointParameters, Profile
 from so101_hardware.virtual.world import Mechanics
 
 FULL_DUTY_GAP = 250 * TICK  # [rad] at P = 16
@@ -82,3 +83,11 @@ def lifelike_build(seed: int) -> Build:
         for name in JOINT_RANGES
     }
     return _build(joints, {name: random.uniform() for name in ARM_RANGES})
+
+
+def varied(build: Build, seed: int) -> Build:
+    """`build`, with its servos off by the ratios of a drawn arm's to those of a middling one."""
+    middle = typical_build(**dict.fromkeys(JOINT_RANGES, 0.5)).profile.joints
+    drawn, own = lifelike_build(seed).profile.joints, build.profile.joints
+    values = {n: getattr(own, n) * getattr(drawn, n) / getattr(middle, n) for n in PARAMETER_NAMES}
+    return build._replace(profile=replace(build.profile, joints=JointParameters(**values)))
