@@ -1,4 +1,4 @@
-"""`lerobot-rollout --strategy.type=so101_chunks`: each of a policy's chunks goes to the arm whole."""
+"""`lerobot-rollout --strategy.type=so101_chunks`: each of a policy's chunks is sent whole."""
 
 import logging
 import math
@@ -90,7 +90,9 @@ class So101Chunks(BaseStrategy):
         if late:
             logger.warning(f"{late} chunks came too late, and the arm stopped to wait for the next")
 
-    def _predict(self, ctx: RolloutContext, observation: dict[str, object]) -> list[dict[str, float]]:
+    def _predict(
+        self, ctx: RolloutContext, observation: dict[str, object]
+    ) -> list[dict[str, float]]:
         policy, robot, device = ctx.policy, self._robot, torch.device(ctx.runtime.cfg.device)
         # LeRobot's own features leave the forces out.
         features = hw_to_dataset_features(robot.observation_features, OBS_STR)

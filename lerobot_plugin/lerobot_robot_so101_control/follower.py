@@ -113,7 +113,7 @@ class So101Control(SOFollower):
         self.bus.write_chunk(rows, fps, age)
 
     def drop_chunk(self) -> None:
-        """Give up the rest of a chunk, which would otherwise run on, and hold the arm where it is."""
+        """Give up the rest of a chunk, which would run on, and hold the arm where it is."""
         self._previewed = []
         if isinstance(self.bus, LoopBus):
             self.bus.arm.stop()

@@ -16,7 +16,7 @@ KEYS = {
 
 
 class ForceKeys:
-    """The chosen kinds, always in the order of KEYS, so that a policy finds them where it learnt."""
+    """The chosen kinds, always in the order of KEYS, so that a policy always finds them."""
 
     def __init__(self, kinds: Sequence[str]) -> None:
         if unknown := [kind for kind in kinds if kind not in KEYS]:

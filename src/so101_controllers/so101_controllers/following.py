@@ -19,6 +19,7 @@ FAST_INTERVAL = 0.05  # [s] faster streams need no limit
 GAP_RATES = (0.77, 1.23)  # [rad/s] for a calm and a brisk source: five and eight ticks in 10 ms
 GAP_RATE_PER_SPEED = 0.6  # between those, of the source's top speed
 MOTION_SHARE = 0.55  # of the rate that the target may use; the rest is for friction and feedback
+LEAP = 0.3  # [rad]
 LARGE_ERROR = 0.12  # [rad] beyond this the limit gives way, so that it cannot set up a swing
 
 
@@ -30,12 +31,12 @@ class Following:
 
     def __init__(self, stream: Stream, controller: Controller, duration: float = math.inf) -> None:
         self.stream, self.duration, self._controller = stream, duration, controller
-        self._gap_rate = math.inf
+        self._gap_rate, self._approaching = math.inf, False
         self._offset = 0.0  # [s] from the readings' clock to just after the stream's
         self._readings: deque[Reading] = deque(maxlen=2)
 
     def sample(self, time: float) -> Setpoint:
-        if not self._controller.law.corrects:
+        if not (self._controller.law.corrects or self._approaches(time)):
             is_ahead = bool(self._readings) and time > self._controller.estimate.time + self._offset
             return Setpoint.at_rest((self.stream.expected if is_ahead else self.stream.asked)(time))
         return self.stream.sample(time)
@@ -60,6 +61,16 @@ class Following:
     def close(self) -> None:
         if self._controller.easing == self._ease:
             self._controller.easing = None
+
+    def _approaches(self, time: float) -> bool:
+        """Whether the stream itself must take a leap slowly, as the guard does for `direct`."""
+        stream = self.stream
+        if stream.caught_up or not self._controller.law.hides_leaps:
+            self._approaching = False
+        elif not self._approaching:
+            far = np.abs(stream.asked(time) - stream.sample(time).position)[ARM].max()
+            self._approaching = far > LEAP
+        return self._approaching
 
     def _ease(self, goal: Vector, time: float) -> Vector:
         estimate, period = self._controller.estimate, self._controller.context.period

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from so101_controllers.targets.basic import preview
 from so101_controllers.targets.streams import Stream, StreamError
+from so101_controllers.targets.streams.chunks import CROSSFADE, Replanning
 from so101_controllers.targets.streams.forecast import Forecast
 from so101_controllers.targets.streams.stream import ACCELERATION, SPEED
 from so101_description.robot import ARM, JointLimits
@@ -114,6 +115,34 @@ def test_chunks_that_disagree_are_blended():
     assert np.abs(velocity).max() < 0.6  # 0.1 rad over the crossfade of 0.3 s
     assert position[np.argmin(abs(times - 0.68)), 0] == pytest.approx(0.05, abs=0.01)
     assert position[-1] == pytest.approx(0.1)
+
+
+def test_a_chunk_that_runs_out_slows_to_rest_on_its_last_row():
+    _, position, velocity, acceleration = play([chunk(lambda t: 0.8 * t * ONES, 0.0, 0.0)], 2.0)
+    assert velocity[70, 0] == pytest.approx(0.8, abs=0.02) and velocity[50:].min() > -0.02
+    assert np.abs(acceleration[50:]).max() < 6.0  # to stop dead would take 30 rad/s²
+    assert position.max() == pytest.approx(0.8 * 29 / 30, abs=0.001)
+
+
+def test_a_chunk_that_comes_in_time_finds_no_slowing():
+    events = [
+        chunk(lambda t: 0.6 * t * ONES, start, max(start - 0.3, 0.0)) for start in (0.0, 0.95)
+    ]
+    assert play(events, 1.6)[2][60:, 0] == pytest.approx(0.6, abs=0.1)
+
+
+@given(st.floats(0.0, 2.0), st.integers(2, 100), st.integers(1, 100))
+def test_a_policy_of_any_speed_gets_its_chunks_played(latency, rows, steps):
+    pacing, now, span, played = Replanning(30.0, steps), 0.0, (rows - 1) / 30, []
+    for _ in range(8):
+        asked = max(now, pacing.due)
+        now = asked + latency
+        if (start := pacing.start_of(rows, asked, now)) is not None:
+            assert asked - 1e-9 <= start <= now + 1e-9 and start + span >= now
+            played.append((now, start + span))
+    assert len(played) >= 6
+    if span > 3.0 * latency + CROSSFADE:  # each comes in time to be blended in full
+        assert played[-1][0] <= played[-2][1] - CROSSFADE + 1e-9
 
 
 def test_a_chunk_is_preview():

@@ -75,7 +75,9 @@ def main(
     }
     with ProcessPoolExecutor(usable_cores()) as pool, tempfile.TemporaryDirectory() as folder:
         names = list(dict.fromkeys(ARMS.values()))
-        profiles = dict(zip(names, pool.map(identify_arm, names, [ranges] * len(names)), strict=True))
+        profiles = dict(
+            zip(names, pool.map(identify_arm, names, [ranges] * len(names)), strict=True)
+        )
         demonstrations = [streamed(named_arm(REFERENCE, ranges), path) for path in episodes[:5]]
         if mjcf is None:
             (mjcf := Path(folder, "arm.xml")).write_text(export_mjcf(profiles[REFERENCE]))

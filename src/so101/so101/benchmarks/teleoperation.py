@@ -3,6 +3,7 @@
 python -m so101.benchmarks.teleoperation DATASET --calibration FILE
 """
 
+import math
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from itertools import product
@@ -21,7 +22,8 @@ from so101.trials.ladder import read_episodes
 from so101.trials.leading import LETS_GO, against_a_wall, lead, lifelike_leader
 from so101_controllers.laws.touch.stability import WORKING_POSE
 from so101_controllers.targets.sampled import SampledTarget
-from so101_description.robot import ARM
+from so101_description.model.dynamics import ArmModel
+from so101_description.robot import ARM, Matrix
 from so101_description.servo.profile import LEADER_GEARS, Profile
 from so101_description.system import usable_cores
 from so101_hardware.setup.calibration import Calibration, load_calibration
@@ -53,9 +55,16 @@ def on_wall(profile: Profile, case: tuple[bool, bool, float, int]) -> list[float
     known = profile if measured else None
     led, felt = against_a_wall(leader, DEFAULT_ARM, known, stiffness, feedback=1.0)
     held = (led.time > LETS_GO - 1.0) & (led.time < LETS_GO)
-    free = led.time > LETS_GO + 1.5
-    swings = (1000 * np.ptp(led.leader[rows, ARM], axis=0).max() for rows in (held, free))
-    return [led.force[:, 2].max(), led.force[held, 2].mean(), -felt[-500:, 2].mean(), *swings]
+    free = led.time > LETS_GO
+    forces = led.force[:, 2].max(), led.force[held, 2].mean(), -felt[-500:, 2].mean()
+    moved = math.dist(*(ArmModel().tool_position(pose) for pose in led.leader[free][[0, -1]]))
+    return [*forces, swing_mrad(led.leader[held]), swing_mrad(led.leader[free]), 1000 * moved]
+
+
+def swing_mrad(rows: Matrix) -> float:
+    """How far a joint goes against its own net motion, at most."""
+    steps = np.diff(rows[:, ARM], axis=0)
+    return 500.0 * float((np.abs(steps).sum(axis=0) - np.abs(steps.sum(axis=0))).max())
 
 
 def main(
@@ -71,8 +80,17 @@ def main(
         lines = [[name, *row] for name, row in zip(episodes, rows, strict=True)]
         walls = np.array(list(pool.map(partial(on_wall, profile), cases)))
     header = "direct, 30 Hz", "pd, 30 Hz", "teleop"
-    console.print(tooling.table(["mrad", *header, "ratio", *(f"chatter: {h}" for h in header)], lines))
-    measures = ("peak N", "pressing N", "on the hand N", "held swing mrad", "released swing mrad")
+    console.print(
+        tooling.table(["mrad", *header, "ratio", *(f"chatter: {h}" for h in header)], lines)
+    )
+    measures = (
+        "peak N",
+        "pressing N",
+        "on the hand N",
+        "held swing mrad",
+        "free swing mrad",
+        "rise mm",
+    )
     for name, values in zip(measures, walls.T, strict=True):
         console.print(f"{name}: {values.min():.1f} to {values.max():.1f} in {len(cases)} cases")
 

@@ -24,7 +24,7 @@ STRIDE = 0.05  # [rad] by which an action of 1 moves a goal: 1.5 rad/s
 # [rad] from a reading to its goal. These keep within the guard's limits on torque and on the jaw.
 MOST_GAP = np.array([0.2, 0.2, 0.2, 0.2, 0.2, 0.075])
 LARGEST = 10.0  # of any value of an observation
-RED = (0.85, 0.1, 0.1)
+RED = (217.0, 40.0, 30.0)
 
 Observation = NDArray[np.float32]
 
@@ -123,7 +123,7 @@ class ArmEnv(gymnasium.Env[Observation, ArrayLike], ABC):
         from so101.reports.animation import Stage  # Matplotlib is slow to import
         from so101.trials.solids import shape_solid
 
-        self._stage = self._stage or Stage((480, 360), (0.55, -0.6, 0.4), (0.17, 0.0, 0.13), 0.65)
+        self._stage = self._stage or Stage((480, 360), (0.7, -0.8, 0.55), (0.18, 0.0, 0.22), 0.85)
         thing = shape_solid(replace(self.thing, position=tuple(self._point)), RED)
         return np.asarray(self._stage.frame(self.position, things=[thing]))
 

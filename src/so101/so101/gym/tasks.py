@@ -97,5 +97,7 @@ def _place(options: dict[str, Any], name: str, size: int, drawn: Vector) -> Vect
         raise So101Error(f"this task has no option {min(others)!r}; it takes {name!r}")
     place = np.array(options.get(name, drawn), np.float64)
     if place.shape != (size,) or not (np.abs(place) <= 0.6).all():
-        raise So101Error(f"the {name} is at {place}; give {size} coordinates within reach, in metres")
+        raise So101Error(
+            f"the {name} is at {place}; give {size} coordinates within reach, in metres"
+        )
     return place

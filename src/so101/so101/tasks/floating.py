@@ -1,6 +1,7 @@
 """A leader arm that carries its own weight, and pushes back as the follower is pushed."""
 
 import math
+from contextlib import suppress
 
 import numpy as np
 
@@ -15,21 +16,20 @@ from so101_description.servo.reading import Reading
 from so101_hardware.arm import Arm
 
 STALE = 0.1  # [s] after which a push that has not been renewed is dropped
-STIFF = "warning: the leader's torque may still be on; `so101 release` with its port frees it."
+STILL, STILL_TIME, LONGEST_SINKING = 0.02, 0.3, 4.0  # [rad] in [s] counts as rest, and [s]
+STIFF = "warning: the leader's torque is on; support it, and run `so101 release` with its port."
 
 
 class Floating:
-    """The law `guide` behind the leader's own guard. Any trouble leaves the leader limp for good.
-
-    Limp is safe for a leader: it is how one is used otherwise, and a hand is on it.
-    """
+    """The law `guide` behind the leader's guard. A hand may have left it, so it is not dropped."""
 
     def __init__(self, leader: Arm, period: float) -> None:
         self._arm, self._target = leader, HoldTarget(leader.latest.position)
         profile = leader.profile
         profile = profile.with_gears(LEADER_GEARS) if profile.source == "stock" else profile
         self._controller = Controller("guide", profile, leader.limits, period)
-        self._push, self._floats = (-math.inf, np.zeros(JOINT_COUNT)), False
+        self._push = -math.inf, np.zeros(JOINT_COUNT)
+        self.trouble = ""  # why its guard holds it instead
 
     def start(self) -> None:
         """Turn the leader's torque on."""
@@ -38,7 +38,6 @@ class Floating:
         except (So101Error, OSError) as error:
             raise So101Error(f"the leader cannot float: {error}") from None
         self._arm.guard.set_contact(self._controller.law.force_budget)
-        self._floats = True
 
     def push(self, torque: Vector) -> None:
         """[N m] on the hand, from any thread."""
@@ -48,19 +47,23 @@ class Floating:
         """Take each of the leader's readings, in the thread that owns its port."""
         (given_at, torque), arm, law = self._push, self._arm, self._controller.law
         assert isinstance(law, Guide)
-        if not self._floats:
-            return
-        law.push = torque * (reading.time - given_at < STALE)
-        arm.write(self._controller.step(reading, self._target, 0.0))
-        if not arm.state.moving:
-            say(f"warning: the leader no longer floats, because {arm.reason}.")
-            self.end()
+        if not self.trouble:
+            law.push = torque * (reading.time - given_at < STALE)
+            arm.write(self._controller.step(reading, self._target, 0.0))
+            self.trouble = "" if arm.state.moving else arm.reason
 
     def end(self) -> None:
-        """Turn the leader's torque off."""
-        self._floats = False
-        try:
-            if self._arm.holding_torque:
-                self._arm.release()
-        except (So101Error, OSError):
-            say(STIFF)
+        """Let the leader sink against its motors' own braking, and turn its torque off at rest."""
+        arm, port = self._arm, self._arm.port
+        began = moved_at = port.now()
+        rests_at = arm.read().position
+        while not self.trouble and port.now() < min(moved_at + STILL_TIME, began + LONGEST_SINKING):
+            port.sleep_until(port.now() + self._controller.context.period)
+            arm.write(position := arm.read().position)
+            self.trouble = "" if arm.state.moving else arm.reason
+            if np.abs(position - rests_at).max() > STILL:
+                rests_at, moved_at = position, port.now()
+        with suppress(So101Error, OSError):
+            if not self.trouble:
+                return arm.release()
+        say(STIFF)

@@ -123,7 +123,7 @@ class Leader:
 
     @contextmanager
     def reading(self, before_torque: Callable[[], None] = lambda: None) -> Iterator["Leader"]:
-        """Keep `latest` up to date; leave the leader limp and close its port at the end."""
+        """Keep `latest` up to date; lower a floating leader and close its port at the end."""
         with ExitStack() as stack:
             stack.callback(lambda: self._arm.close())
             if self.floating:
@@ -142,6 +142,8 @@ class Leader:
 
     def keep_step(self, estimate: Estimate, wanted: Vector, now: float) -> None:
         """Observe the follower's cycles, so that each finds a reading that has only just come."""
+        if self.floating and self.floating.trouble:
+            raise So101Error(f"the leader has stopped floating, because {self.floating.trouble}")
         if is_virtual(self._arm.port):
             self._arm.port.sleep_until(self._beat + self._period)
             self._beat = self.now()
@@ -167,14 +169,12 @@ class Leader:
 
     def _read(self) -> None:
         while not is_virtual(self._arm.port) and not self._stop.wait(self._until_next()):
-            if self._arm.state is not GuardState.FAULT:
+            if self.floating or self._arm.state is not GuardState.FAULT:
                 self._cycle()
                 continue
-            with suppress(So101Error, OSError):  # its port has gone, or its floating has ended
+            with suppress(So101Error, OSError):  # a limp arm faults only when its port has gone
                 self._arm.close()
                 self._arm = self._connect(self._arm.calibration)
-                if self.floating:  # it may have been cut off with its torque on
-                    self._arm.release()
                 continue
             self._stop.wait(REOPEN_PERIOD)
 

@@ -29,7 +29,9 @@ class Led(NamedTuple):
     goal: Matrix  # the follower's
 
 
-def lifelike_leader(start: Vector, gears: Vector | float = LEADER_GEARS, seed: int = 0) -> VirtualArm:
+def lifelike_leader(
+    start: Vector, gears: Vector | float = LEADER_GEARS, seed: int = 0
+) -> VirtualArm:
     """Lifelike motors behind a leader's lighter gears, on a leader's supply. No hand is on it."""
     true, mechanics = named_build("lifelike", seed=seed)
     true = true.with_gears(gears)
@@ -47,7 +49,9 @@ def against_a_wall(
     world = World(tool[2] - DROP + 0.02, table_stiffness=math.inf)
     down = QuinticMove(np.zeros(3), np.array([0.0, 0.0, -DROP]), 1.0)
     damping = min(0.025 * stiffness, Hand.damping)  # more would outrun the physics step
-    leader.add(Hand(lambda t: down.sample(t - 1.0).position, 0.0, LETS_GO, None, stiffness, damping))
+    leader.add(
+        Hand(lambda t: down.sample(t - 1.0).position, 0.0, LETS_GO, None, stiffness, damping)
+    )
     leader.add(lambda plant, time: felt.append(plant.tool_force.copy()) if time < LETS_GO else None)
     follower = named_arm(arm, start=WORKING_POSE, world=world)
     return lead(leader, follower, LETS_GO + 3.0, profile, **options), np.array(felt)

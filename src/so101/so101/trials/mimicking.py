@@ -23,7 +23,7 @@ def streamed(
     profile: Profile | None = None,
     like: Path | Profile | None = None,
 ) -> Log:
-    """The path as a policy's actions: under `mimic` if there is an arm to be `like`, or `direct`."""
+    """The path as actions: under `mimic` if there is an arm to be `like`, or else `direct`."""
     law = "direct" if like is None else "mimic"
     with virtual_session(arm, profile, controller=law, like=like) as session:
         return track_as_stream(session, path, POLICY_RATE).log

@@ -69,6 +69,7 @@ class Law(ABC):
 
     settings: ClassVar[ServoSettings] = ServoSettings()  # what it needs of the servos
     corrects: ClassVar[bool] = True  # whether its goals make up for sag and lag
+    hides_leaps: ClassVar[bool] = False  # whether it smooths a leap that the guard would slow
     detours: ClassVar[bool] = False  # whether, given a scene, it leaves a target that hits it
     yields: ClassVar[bool] = False  # whether it keeps a target that a contact holds it away from
     tunable: ClassVar[tuple[str, ...]] = ()  # the gains that `so101 tune` searches

@@ -10,7 +10,7 @@ from lerobot.policies import make_pre_post_processors
 from lerobot.policies.act.modeling_act import ACTPolicy
 from lerobot_robot_so101_control.units import Units
 
-from so101.benchmarks.policy.teaching import PLACE
+from so101.benchmarks.policy.teaching import ASIDE, PLACE
 from so101.session.errors import StoppedError
 from so101.trials import lifting
 from so101.trials.chunking import roll_out
@@ -39,7 +39,9 @@ class Trained:
     def chunk(self, state: Vector, place: Vector) -> Matrix:
         """In LeRobot's units."""
         seen = {"observation.state": state, PLACE: place}
-        batch = {name: torch.tensor(value, dtype=torch.float32)[None] for name, value in seen.items()}
+        batch = {
+            name: torch.tensor(value, dtype=torch.float32)[None] for name, value in seen.items()
+        }
         with torch.inference_mode():
             chunk = self._after(self._policy.predict_action_chunk(self._before(batch)))
         return np.array(chunk[0].tolist())
@@ -59,13 +61,12 @@ def attempt(
 ) -> Attempt:
     """The watchdog is off, as the stock follower has none. A stop by the guard is a failure."""
     place = lifting.draw_place(np.random.default_rng([1, seed]))
-    arm = named_arm(name, world=lifting.world_with(place), seed=seed)
+    arm = named_arm(name, world=lifting.world_with(ASIDE), seed=seed)
     units = Units(arm.calibration, profile.zero_correction, degrees=True)
 
     def policy(time: float, position: Vector) -> Matrix:
         return units.to_radians(trained(folder).chunk(units.to_lerobot(position), place))
 
-    arm.place_cube(lifting.centre_at(-place))
     try:
         with virtual_session(arm, profile, controller=law, like=like) as session:
             session.watchdog = None

@@ -97,14 +97,19 @@ def record(folder: Path, episodes: int) -> None:
 
 
 def train(folder: Path, steps: int) -> None:
-    schedule = {"num_warmup_steps": 100, "num_decay_steps": steps, "peak_lr": 2e-3, "decay_lr": 2e-5}
+    schedule = {
+        "num_warmup_steps": 100,
+        "num_decay_steps": steps,
+        "peak_lr": 2e-3,
+        "decay_lr": 2e-5,
+    }
     words = [
         *_options("dataset", repo_id="local/lift", root=folder / "dataset"),
         *_options("policy", **SMALL_ACT),
         *_options("optimizer", type="adamw", lr=schedule["peak_lr"]),
         *_options("scheduler", type="cosine_decay_with_warmup", **schedule),
         *(f"--output_dir={folder / 'trained'}", f"--steps={steps}", "--batch_size=64"),
-        *("--use_policy_training_preset=false", "--num_workers=1"),
+        *("--use_policy_training_preset=false", "--num_workers=1", "--trackio.enable=false"),
     ]
     with _started(folder, "lerobot-train", *words) as process:
         _finish(process)

@@ -14,19 +14,18 @@ from so101_controllers.laws.pd import Pd, PdGains
 from so101_controllers.laws.torque import Tracking
 from so101_controllers.targets.basic import Target
 from so101_controllers.targets.sampled import SampledTarget
-from so101_description.robot import ARM, Vector
+from so101_description.robot import Vector
 from so101_estimation.estimator.estimate import Estimate
 
 ROW_TIME = 0.01  # [s] between the rows of the twin's coming motion
 PAST = 0.1  # [s] of its motion that the smoothing looks back on
 LONGEST_PAUSE = 0.25  # [s] without a cycle, after which the guard has held the arm
-LEAP, LEAP_SPEED = 0.5, 1.0  # [rad] a target that jumps so far is approached at this [rad/s]
 
 
 @dataclass(frozen=True)
 class MimicGains(PdGains):
     smoothing: float = gain(0.025, 0.005, 0.04, "[s] The other arm's quicker ripples are left out")
-    correction: float = gain(0.08, 0.0, 2.0, "[N m] The most that feedback adds to a joint's spring")
+    correction: float = gain(0.08, 0.0, 2.0, "[N m] The most that feedback adds to the spring")
 
 
 class Mimic(Pd):
@@ -36,7 +35,7 @@ class Mimic(Pd):
     """
 
     gains: MimicGains = MimicGains()
-    corrects = False
+    corrects, hides_leaps = False, True
     tunable = ()
 
     def __init__(self, context: LawContext) -> None:
@@ -55,15 +54,14 @@ class Mimic(Pd):
         if not abs(now - self._clock) <= LONGEST_PAUSE:
             self._start(estimate)
         self._catch_up(now + estimate.latency)
-        self._take(target.sample(time).position)
+        self._goal = target.sample(time).position
 
         rows, state = list(self._past), twin.save()
         steps = max(round(ROW_TIME / twin.step), 1)
         needed = estimate.lead.max() + self.context.period + PREVIEW + 2 * self.gains.smoothing
         for row in range(math.ceil(needed / (steps * twin.step))):
             ahead = row * steps * twin.step
-            is_known = not row or self._approaching
-            goal = self._goal if is_known else target.sample(time + ahead).position
+            goal = target.sample(time + ahead).position
             position = twin.advance(steps, goal - self._zero) + self._zero
             rows.append((self._clock + ahead + steps * twin.step, position))
         twin.restore(state)
@@ -87,7 +85,7 @@ class Mimic(Pd):
     def _start(self, estimate: Estimate) -> None:
         position, (lower, upper) = estimate.reading.position, self.context.limits
         self._twin.place(position - self._zero)
-        self._clock, self._goal, self._approaching = estimate.time, position, False
+        self._clock, self._goal = estimate.time, position
         self._past = deque([(estimate.time - PAST, position)])
         self._range = np.minimum(lower, position), np.maximum(upper, position)
 
@@ -99,9 +97,3 @@ class Mimic(Pd):
             self._past.append((self._clock, position))
         while self._past[1][0] < self._clock - PAST:
             self._past.popleft()
-
-    def _take(self, asked: Vector) -> None:
-        """The guard slows a goal that leaps, but the twin would smooth the leap out of its sight."""
-        change, stride = asked - self._goal, LEAP_SPEED * self.context.period
-        self._approaching = np.abs(change[ARM]).max() > (5 * stride if self._approaching else LEAP)
-        self._goal = self._goal + change.clip(-stride, stride) if self._approaching else asked

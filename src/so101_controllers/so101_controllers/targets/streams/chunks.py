@@ -16,7 +16,7 @@ MARGIN = 1.3  # times its usual time, that a policy is given for a chunk
 
 
 def braked(times: Vector, rows: Matrix, earliest: float) -> tuple[Vector, Matrix, float]:
-    """The same path, slowing to rest on its last row; and when, from `earliest` on, it starts to."""
+    """The path, slowing to rest on its last row, and when it starts to: `earliest` or later."""
     first = max(len(rows) - 3, 0)
     speed = np.abs(rows[-1] - rows[first])[ARM].max() / (times[-1] - times[first])
     tail = min(0.5 * speed / BRAKING, LONGEST_TAIL, times[-1] - earliest)

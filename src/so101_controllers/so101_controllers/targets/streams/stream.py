@@ -189,7 +189,7 @@ class Stream:
         index = np.arange(min(first, len(rows) - 2), len(rows))
         times, rows = start + interval * index, rows[np.maximum(index, 0)]
         begins = max(start, now + self.lead)
-        overlap = min(min(self._live_until, end) - begins, CROSSFADE)
+        overlap = min(min(self._live_until - GRACE, end) - begins, CROSSFADE)
         if self._chunk is not None and overlap > 0.0:
             share = np.clip((times - begins) / overlap, 0.0, 1.0)
             new = (share**2 * (3.0 - 2.0 * share))[:, None]
