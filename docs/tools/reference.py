@@ -114,7 +114,8 @@ def python() -> Iterator[str]:
     offered = {name: getattr(so101, name) for name in so101.__all__}
     classes = {name: kind for name, kind in offered.items() if isinstance(kind, type)}
     errors = [kind for kind in classes.values() if issubclass(kind, Exception)]
-    results = [so101.State, *(k for k in classes.values() if k.__module__.endswith(".results"))]
+    results = [so101.State, so101.Forces]
+    results += [kind for kind in classes.values() if kind.__module__.endswith(".results")]
 
     yield "## Connecting"
     yield from _function("connect", so101.connect)

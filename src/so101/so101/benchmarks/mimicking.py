@@ -45,8 +45,8 @@ def row(
 ) -> list[str]:
     cells, pairs = [], []
     for path in paths:
-        runs = (streamed(named_arm(name, calibration), path) for name in (REFERENCE, arm))
-        pairs.append((path, *runs))
+        reference, own = (streamed(named_arm(name, calibration), path) for name in (REFERENCE, arm))
+        pairs.append((path, reference, own))
     for like in likes.values():
         direct, mimic = [], []
         for path, reference, own in pairs:

@@ -105,7 +105,7 @@ class ArmEnv(gymnasium.Env[Observation, ArrayLike], ABC):
     def step(self, action: ArrayLike) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         change = np.asarray(action, np.float64)
         if change.shape != (JOINT_COUNT,) or not math.isfinite(change.dot(change)):
-            raise So101Error(f"an action is {JOINT_COUNT} numbers from -1 to 1, not {action}")
+            raise So101Error(f"an action is {JOINT_COUNT} numbers from -1 to 1, not {change}")
         before, least, most = self.position, np.minimum, np.maximum
         goal = self.goal + STRIDE * least(most(change, -1.0), 1.0)
         goal = least(most(goal, before - MOST_GAP), before + MOST_GAP)

@@ -54,7 +54,8 @@ def erring(path: SampledTarget, seed: int, error: float, steps: int = 30) -> Pol
     def policy(time: float, position: Vector) -> Matrix:
         ahead = np.arange(steps) / POLICY_RATE
         rows = np.array([path.unsmoothed(time + lead) for lead in ahead])
-        return rows + np.linspace(*random.normal(0.0, error, (2, JOINT_COUNT)), steps)
+        first, last = random.normal(0.0, error, (2, JOINT_COUNT))
+        return rows + np.linspace(first, last, steps)
 
     return policy
 

@@ -5,11 +5,12 @@ from pathlib import Path
 import mujoco
 import numpy as np
 
+from so101.tasks.scoring import score
 from so101.tasks.stream import track_as_stream
 from so101.trials.paths import POLICY_RATE
 from so101.trials.virtual import virtual_session
 from so101_controllers.targets.sampled import SampledTarget
-from so101_description.robot import ARM, Matrix, Vector
+from so101_description.robot import Matrix, Vector
 from so101_description.servo.profile import Profile
 from so101_estimation.logs import Log
 from so101_hardware.virtual import VirtualArm
@@ -52,4 +53,5 @@ def in_mujoco(file: Path, path: SampledTarget, times: Vector) -> Matrix:
 
 def apart_mrad(log: Log, reference: Matrix) -> float:
     """The RMS distance of a log's arm joints from those of another run of the same path."""
-    return 1000.0 * float(np.sqrt(np.mean((log.column("position") - reference)[:, ARM] ** 2)))
+    rows = min(len(log), len(reference))  # one may have had a cycle more
+    return score(log.column("position")[:rows], reference[:rows]).rms_mrad

@@ -61,8 +61,17 @@ def command(
     try:
         with arm.open(control) as session, arm.recording(session, record, leader_profile):
             session.watchdog = session.watchdog if watchdog else None
-            leader, feel = (leader_port, leader_calibration), (floating, feedback, leader_profile)
-            teleoperate(session, *leader, delay, seconds, bool(record), *feel)
+            teleoperate(
+                session,
+                leader_port,
+                leader_calibration,
+                delay,
+                seconds,
+                bool(record),
+                floating,
+                feedback,
+                leader_profile,
+            )
     except StoppedError as error:
         # Ctrl-C is the usual end, and no failure if the arm then parks.
         ran = session and session.run and session.interrupts.first
