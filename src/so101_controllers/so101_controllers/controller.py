@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Mapping
 from time import perf_counter
-from typing import TYPE_CHECKING
 
 from so101_controllers.laws import law_class, tuned_gains
-from so101_controllers.laws.base import LawContext
+from so101_controllers.laws.base import LawContext, Twin
 from so101_controllers.laws.touch.grip import Grip
 from so101_controllers.targets.basic import HoldTarget, Target
 from so101_description.clearance.scene import Scene
@@ -15,9 +14,6 @@ from so101_description.servo.profile import Profile
 from so101_description.servo.reading import Reading
 from so101_estimation.estimator.estimate import Estimate
 from so101_estimation.estimator.kalman import Estimator
-
-if TYPE_CHECKING:
-    from so101_controllers.laws.mimic.twin import Twin
 
 
 class Controller:
@@ -35,7 +31,7 @@ class Controller:
         scene: Scene | None = None,
         clock: Callable[[], float] = perf_counter,
         spec: RobotSpec = SO101,
-        twin: "Twin | None" = None,
+        twin: Twin | None = None,
     ) -> None:
         self.context = LawContext(profile, ArmModel(spec=spec), limits, period, scene, clock, twin)
         self.grip: Grip | None = None  # drives the jaw instead of the law

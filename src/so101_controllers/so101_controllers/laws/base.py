@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from time import perf_counter
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Protocol, Self
 
 from so101_controllers.targets.basic import Target
 from so101_description.clearance.scene import Scene
@@ -15,9 +15,6 @@ from so101_description.robot import JointLimits, Vector
 from so101_description.servo.profile import Profile, ServoSettings
 from so101_description.servo.residual import Residual
 from so101_estimation.estimator.estimate import Estimate
-
-if TYPE_CHECKING:
-    from so101_controllers.laws.mimic.twin import Twin
 
 
 def gain(default: float, lower: float, upper: float, description: str) -> Any:
@@ -46,6 +43,23 @@ class Gains:
         return replace(self, **values)
 
 
+class Twin(Protocol):
+    """An arm that is sent goals. Its angles count from the calibration's zeros, as LeRobot's do."""
+
+    step: float  # [s]
+
+    def place(self, position: Vector) -> None:
+        """Put it at rest there, with that as its goal."""
+
+    def advance(self, steps: int, goal: Vector) -> Vector:
+        """Its position after `steps` with this goal."""
+
+    def save(self) -> Any:
+        """Its state. Until `restore`, it may take the links' weight and inertia as constant."""
+
+    def restore(self, state: Any) -> None: ...
+
+
 @dataclass(frozen=True)
 class LawContext:
     """What stays the same while a law runs."""
@@ -57,7 +71,7 @@ class LawContext:
     scene: Scene | None = None  # what to keep clear of; None: not even a table
     # [s] for a law that times itself. A lock-step port's clock stands still while it computes.
     clock: Callable[[], float] = perf_counter
-    twin: "Twin | None" = None  # the arm that `mimic` moves like
+    twin: Twin | None = None  # the arm that `mimic` moves like
 
     @cached_property
     def residual(self) -> Residual | None:

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
-from so101_controllers.laws.mimic.twin import ProfileTwin, Twin, with_lerobots_ramp
+from so101_controllers.laws.base import Twin
+from so101_controllers.laws.mimic.twin import ProfileTwin, with_lerobots_ramp
 from so101_description.errors import So101Error
 from so101_description.robot import JointLimits
 from so101_description.servo.profile import Profile

@@ -1,8 +1,8 @@
-"""The other arm, simulated beside this one."""
+"""The other arm as a profile describes it."""
 
 import math
 from dataclasses import replace
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -21,23 +21,6 @@ from so101_description.servo.simulation import (
     state_at_rest,
 )
 from so101_estimation.identification.replay import truncation_of
-
-
-class Twin(Protocol):
-    """An arm that is sent goals. Its angles count from the calibration's zeros, as LeRobot's do."""
-
-    step: float  # [s]
-
-    def place(self, position: Vector) -> None:
-        """Put it at rest there, with that as its goal."""
-
-    def advance(self, steps: int, goal: Vector) -> Vector:
-        """Its position after `steps` with this goal."""
-
-    def save(self) -> Any:
-        """Its state. Until `restore`, it may take the links' weight and inertia as constant."""
-
-    def restore(self, state: Any) -> None: ...
 
 
 def with_lerobots_ramp(profile: Profile) -> Profile:
