@@ -57,3 +57,8 @@ def test_a_script_reads_the_forces():
         arm.open(0.04)
         assert arm.forces().grip_force < 1.5
         arm.close(park=False)
+
+
+def test_an_owners_remarks_under_one_of_those_names_are_still_left_out(tmp_path):
+    (tmp_path / "own.csv").write_text("time,gripper.goal,grip_force\n0,0,soft\n1,0.1,hard\n")
+    assert not read_log(tmp_path / "own.csv").forces

@@ -26,6 +26,10 @@ from so101_hardware.virtual.export import export_mjcf
 READY, LIMITS = named_pose("ready"), ArmModel().limits
 
 
+def stiff(mjcf, gain=998):
+    return mjcf.replace('gainprm="17"', f'gainprm="{gain}"').replace('"0 -17"', f'"0 -{gain} -2.7"')
+
+
 @pytest.fixture(scope="module")
 def path():
     return make_path("policy-like", 7, 3.0)
@@ -58,9 +62,7 @@ def test_recordings_are_fitted_on_the_spot(path, reference, tmp_path, capsys):
 
 def test_an_mjcf_is_followed_with_its_own_gains(path, tmp_path, identified_typical):
     """The stiff actuators of the makers' model neither sag nor lag much."""
-    text = export_mjcf(stock_profile(), delayed=False)
-    text = re.sub(r'gainprm="17"', 'gainprm="998"', text).replace('"0 -17"', '"0 -998 -2.7"')
-    (file := tmp_path / "stiff.XML").write_text(text)
+    (file := tmp_path / "stiff.XML").write_text(stiff(export_mjcf(stock_profile(), delayed=False)))
     direct = streamed(named_arm("typical"), path)
     wanted = in_mujoco(file, path, direct.time)
     mimic = streamed(named_arm("typical"), path, load_profile(identified_typical), file)
@@ -128,10 +130,14 @@ def test_the_command_takes_like(so101, identified, tmp_path):
         ("empty.xml", lambda text: "", "MuJoCo cannot load"),
         ("torque.xml", lambda text: text.replace('"0 -17"', '"0 0"'), "0 position actuators"),
         ("old.xml", lambda text: re.sub(r"-1.745\d* 1.745\d*", "-3.3 0.17", text), "another zero"),
+        ("arm.urdf", lambda text: text, "give the MJCF"),
+        ("unit.xml", lambda text: re.sub(r'ctrlrange="[^"]*"', 'ctrlrange="-1 1"', text), "strays"),
+        ("shaky.xml", lambda text: re.sub(r'forcerange="[^"]*"', "", stiff(text, 1e6)), "to rest"),
         ("notes.csv", lambda text: "time,gripper\n0,0\n1,1\n", "so101 fit"),
     ],
 )
-def test_what_cannot_be_mimicked_is_refused(so101, tmp_path, name, change, cause):
+def test_what_cannot_be_mimicked_is_refused(so101, tmp_path, monkeypatch, name, change, cause):
+    monkeypatch.chdir(tmp_path)  # where MuJoCo logs its warnings
     if change:
         (tmp_path / name).write_text(change(export_mjcf(stock_profile())))
     outcome = so101("move", "ready", "--controller", "mimic", "--like", tmp_path / name)

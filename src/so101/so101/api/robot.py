@@ -449,7 +449,8 @@ class Robot(Control):
 
         The arm first moves slowly to the leader's pose, and then trails it by `delay` [s]. A
         `floating` leader carries its own weight. With `feedback`, it also pushes back with that
-        share of the arm's contact and grip force, and contact then does not stop the arm.
+        share of the arm's contact and grip force, and contact then does not stop the arm. `stop`
+        holds the arm at once, but returns only when such a leader has sunk to rest, within 4 s.
         """
         return self._do("teleop", locals())
 

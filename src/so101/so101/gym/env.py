@@ -64,7 +64,10 @@ class ArmEnv(gymnasium.Env[Observation, ArrayLike], ABC):
             named = {"port": port, "robot": robot, "profile": profile, "calibration": calibration}
             self.arm = Connected(named | options)
         elif options:
-            raise So101Error(f"the simulated arm takes no `{min(options)}`; it may need `port` too")
+            raise So101Error(
+                f"the simulated arm takes no `{min(options)}`; it takes profile, randomize, "
+                "calibration and render_mode, and the options of `connect` need `port` or `robot`"
+            )
         else:
             if isinstance(calibration, str | Path):
                 calibration = load_calibration(calibration)

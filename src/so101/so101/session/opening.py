@@ -109,7 +109,7 @@ def open_session(
         if profile is None and controller != "direct" and isinstance(port, str):
             _mention_profile(arm.calibration)
         twin = None
-        if like is not None:
+        if like:
             from so101_controllers.laws.mimic.likeness import twin_of  # slow to import
 
             twin = twin_of(like, arm.calibration.limits, progress)

@@ -55,6 +55,8 @@ class Floating:
     def end(self) -> None:
         """Let the leader sink against its motors' own braking, and turn its torque off at rest."""
         arm, port = self._arm, self._arm.port
+        if not self.trouble:
+            say("Letting the leader sink, which takes a few seconds.")
         began = moved_at = port.now()
         rests_at = arm.read().position
         while not self.trouble and port.now() < min(moved_at + STILL_TIME, began + LONGEST_SINKING):

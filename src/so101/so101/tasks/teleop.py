@@ -238,7 +238,7 @@ def _pushing_back(
     def push(estimate: Estimate, wanted: Vector, now: float) -> None:
         if share and leader.floating and feed.engaged_at is not None:
             leader.floating.push(reflection.torque(estimate, feed.position))
-            if guard.force_budget is None:
+            if (guard.force_budget or math.inf) > PRESSING:
                 guard.set_contact(PRESSING)
 
     try:

@@ -67,7 +67,11 @@ def find_layout(sheet: Sheet, options: ReadOptions) -> Layout:
     joints = find_joints(candidates, options.side, place, any_prefix=sheet.is_dataset)
     if sheet.is_dataset:  # features with other roles, such as a leader's readings, are not ours
         joints = {c: found for c, found in joints.items() if found.role or headings[c].renamed}
-    others = _others(headings, place)
+    others = {
+        name: column
+        for name, column in _others(headings, place).items()
+        if name not in FORCE_COLUMNS or sheet.holds_numbers(column)
+    }
     rest = [c for c in range(len(headings)) if c not in joints and c not in others.values()]
     numeric = [c for c in rest if sheet.holds_numbers(c)]
     unknown = [c for c in numeric if not _is_spare(headings[c], headings, options)]

@@ -42,7 +42,7 @@ def command(
         float,
         typer.Option(
             help="The share, up to 1, of the follower's contact and grip force with which the "
-            "floating leader pushes back. The follower then presses with 8 N, and does not stop."
+            "floating leader pushes back. The follower then presses with up to 8 N, and goes on."
         ),
     ] = 0.0,
     leader_profile: Annotated[
