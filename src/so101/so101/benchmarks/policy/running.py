@@ -21,7 +21,7 @@ from so101_description.servo.profile import Profile
 from so101_hardware.virtual import named_arm
 
 DURATION = 6.0  # [s] half again as long as a demonstration
-LATENCY = 0.02  # [s] of a chunk: about what this policy takes on one core
+LATENCY = 0.02  # [s] that a chunk is taken to need
 
 
 class Attempt(NamedTuple):
