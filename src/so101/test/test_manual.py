@@ -88,7 +88,7 @@ def owner(so101, desk, identified_typical, tmp_path, monkeypatch):
             if "my_leader" in words:  # which a thread reads in real time
                 leader = virtual_leader(lambda _: named_pose("rest"))
                 desk.plug(stack.enter_context(PtyServer(leader)).path, None, "B")
-                monkeypatch.setattr("so101.tasks.teleop.SerialPort", SerialPort)
+                monkeypatch.setattr("so101.tasks.leader.SerialPort", SerialPort)
                 remember("my_leader", "leader", "B")
             outcome = so101(command, *words)
         assert outcome.code == 0, f"so101 {command} {words}: {outcome.err}"

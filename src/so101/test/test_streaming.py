@@ -5,8 +5,9 @@ import pytest
 
 from so101.benchmarks.streams import run_stream
 from so101.session.opening import open_session
+from so101.tasks.leader import sample_of
 from so101.tasks.stream import follow_stream, track_as_stream
-from so101.tasks.teleop import Teleoperation, sample_of
+from so101.tasks.teleop import Teleoperation
 from so101.trials.paths import make_path
 from so101_controllers.targets.sampled import SampledTarget
 from so101_description.robot import ARM, GRIPPER, JOINT_NAMES, named_pose

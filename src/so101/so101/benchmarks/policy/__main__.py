@@ -27,11 +27,12 @@ from so101_hardware.virtual import DEFAULT_ARM
 
 # An arm, and the one whose profile it is given. The first made the demonstrations.
 ARMS = {DEFAULT_ARM: DEFAULT_ARM, "laden": DEFAULT_ARM, "warm": DEFAULT_ARM, "loaded": "nominal"}
-WAYS = {  # the law, and whether it is given chunks whole
-    "direct": ("direct", False),
-    "mimic": ("mimic", False),
-    "mimic, chunks whole": ("mimic", True),
-    "pd": ("pd", False),
+WAYS = {  # the law, whether it is given chunks whole, and how many of their actions
+    "direct": ("direct", False, 30),
+    "mimic": ("mimic", False, 30),
+    "mimic, chunks whole": ("mimic", True, 30),
+    "mimic, asked as often": ("mimic", False, 19),
+    "pd": ("pd", False, 30),
 }
 
 
@@ -66,13 +67,13 @@ def main(folder: Path, episodes: int = 50, steps: int = 4000, attempts: int = 40
     lines, first = [], list[Attempt]()
     with ProcessPoolExecutor(usable_cores(), multiprocessing.get_context("spawn")) as pool:
         for arm, told in ARMS.items():
-            for way, (law, whole) in WAYS.items():
-                how = profiles[told], law, like if law == "mimic" else None, whole
+            for way, (law, whole, used) in WAYS.items():
+                how = profiles[told], law, like if law == "mimic" else None, whole, used
                 runs = list(pool.map(partial(attempt, policy, arm, *how), range(attempts)))
                 first = first or runs
                 lines.append([f"{arm}, {way}", *cells(runs, first)])
     header = ["", "lifted", "95 % interval", "stopped", "off the first [mm]", "jerk [rad/s³]"]
-    console.print(tooling.table(header, lines), width=120)
+    console.print(tooling.table(header, lines), width=140)
 
 
 if __name__ == "__main__":

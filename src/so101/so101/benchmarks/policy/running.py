@@ -57,15 +57,19 @@ def attempt(
     law: str,
     like: Profile | None,
     whole: bool,
+    steps: int,
     seed: int,
 ) -> Attempt:
-    """The watchdog is off, as the stock follower has none. A stop by the guard is a failure."""
+    """With the first `steps` of each chunk. A stop by the guard is a failure.
+
+    The watchdog is off, as the stock follower has none.
+    """
     place = lifting.draw_place(np.random.default_rng([1, seed]))
     arm = named_arm(name, world=lifting.world_with(ASIDE), seed=seed)
     units = Units(arm.calibration, profile.zero_correction, degrees=True)
 
     def policy(time: float, position: Vector) -> Matrix:
-        return units.to_radians(trained(folder).chunk(units.to_lerobot(position), place))
+        return units.to_radians(trained(folder).chunk(units.to_lerobot(position), place)[:steps])
 
     try:
         with virtual_session(arm, profile, controller=law, like=like) as session:

@@ -24,7 +24,7 @@ LONGEST_PAUSE = 0.25  # [s] without a cycle, after which the guard has held the 
 
 @dataclass(frozen=True)
 class MimicGains(PdGains):
-    smoothing: float = gain(0.025, 0.005, 0.04, "[s] The other arm's quicker ripples are left out")
+    smoothing: float = gain(0.035, 0.005, 0.05, "[s] The other arm's quicker ripples are left out")
     correction: float = gain(0.08, 0.0, 2.0, "[N m] The most that feedback adds to the spring")
 
 
