@@ -19,7 +19,7 @@ FAST_INTERVAL = 0.05  # [s] faster streams need no limit
 GAP_RATES = (0.77, 1.23)  # [rad/s] for a calm and a brisk source: five and eight ticks in 10 ms
 GAP_RATE_PER_SPEED = 0.6  # between those, of the source's top speed
 MOTION_SHARE = 0.55  # of the rate that the target may use; the rest is for friction and feedback
-LEAP = 0.3  # [rad]
+LEAP = 0.3  # [rad] from a stream to its sample, beyond which `mimic` approaches it slowly
 LARGE_ERROR = 0.12  # [rad] beyond this the limit gives way, so that it cannot set up a swing
 
 

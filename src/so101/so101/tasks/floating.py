@@ -54,18 +54,27 @@ class Floating:
 
     def end(self) -> None:
         """Let the leader sink against its motors' own braking, and turn its torque off at rest."""
+        is_limp = not self._arm.holding_torque
+        try:
+            if not (is_limp or self.trouble) and self._sink():
+                with suppress(So101Error, OSError):
+                    self._arm.release()
+                    is_limp = True
+        finally:  # a second Ctrl-C may cut the sinking short
+            if not is_limp:
+                say(STIFF)
+
+    def _sink(self) -> bool:
+        """Returns whether its guard let it."""
+        say("Letting the leader sink, which takes a few seconds.")
         arm, port = self._arm, self._arm.port
-        if not self.trouble:
-            say("Letting the leader sink, which takes a few seconds.")
         began = moved_at = port.now()
         rests_at = arm.read().position
-        while not self.trouble and port.now() < min(moved_at + STILL_TIME, began + LONGEST_SINKING):
+        while port.now() < min(moved_at + STILL_TIME, began + LONGEST_SINKING):
             port.sleep_until(port.now() + self._controller.context.period)
             arm.write(position := arm.read().position)
-            self.trouble = "" if arm.state.moving else arm.reason
+            if not arm.state.moving:
+                return False
             if np.abs(position - rests_at).max() > STILL:
                 rests_at, moved_at = position, port.now()
-        with suppress(So101Error, OSError):
-            if not self.trouble:
-                return arm.release()
-        say(STIFF)
+        return True
