@@ -10,9 +10,9 @@ from so101.session.errors import CollisionError as CollisionError
 from so101.session.errors import FaultError as FaultError
 from so101.session.errors import HeldError as HeldError
 from so101.session.errors import StoppedError as StoppedError
-from so101.session.forces import Forces as Forces
 from so101.session.opening import open_port as open_port
 from so101.session.opening import open_session as open_session
+from so101.session.snapshot import Forces as Forces
 from so101.tasks.calibrate import calibrate as calibrate
 from so101.tasks.calibrate import set_up_motor as set_up_motor
 from so101.tasks.probe import probe as probe

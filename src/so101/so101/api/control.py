@@ -20,8 +20,7 @@ from so101.api.messages import Answer, State, Stop
 from so101.api.motion import Motion
 from so101.api.script import SCRIPT, is_interactive
 from so101.session.errors import CancelledError, HeldError, StoppedError
-from so101.session.forces import Forces
-from so101.session.snapshot import Snapshot
+from so101.session.snapshot import Forces, Snapshot
 from so101_description.errors import So101Error
 from so101_description.robot import JointLimits
 from so101_description.servo.profile import Profile

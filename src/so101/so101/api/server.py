@@ -19,9 +19,10 @@ from so101.api.jobs import (
 from so101.api.messages import Answer, Request, State, Stop
 from so101.session.errors import CancelledError, FaultError, StoppedError
 from so101.session.feed import Camera
-from so101.session.forces import Forces, forces_of
+from so101.session.forces import forces_of
 from so101.session.loop import Session
 from so101.session.saving import recording
+from so101.session.snapshot import Forces
 from so101.tasks.jog import Jog
 from so101.tasks.laws import stay_here, using
 from so101.tasks.stream import follow_stream

@@ -12,7 +12,7 @@ from so101_description.files import FileKind, check_output
 from so101_estimation.logs import Recorder
 from so101_estimation.logs.streaming import LogStream
 
-ROW_BYTES = 420  # of a log's row, with zero corrections
+ROW_BYTES = 440  # of a log's row, with zero corrections
 
 
 class SavingError(So101Error):

@@ -1,7 +1,7 @@
 """All there is to see of an arm at one moment. Scripts import this, so nothing here is slow."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from so101_description.robot import JointLimits, Matrix, Vector
 
@@ -29,3 +29,13 @@ class Snapshot:
     target: Vector  # [rad]
     tool_force: Vector  # [N] as estimated
     plan: Matrix  # [rad] poses along the motion that is under way, if it has a plan
+
+
+class Forces(NamedTuple):
+    """What the arm feels at its latest reading. The first three are estimates, and 0 when limp."""
+
+    torque: Vector  # [N m] that each joint puts on its link, the arm's own weight included
+    tool_force: Vector  # [N] that something else exerts on the tool, in the base's axes
+    grip_force: float  # [N] with which each finger presses
+    load: Vector  # each servo's drive duty, -1 to 1, signed like the joint
+    temperature_c: Vector

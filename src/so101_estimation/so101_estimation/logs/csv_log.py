@@ -10,7 +10,7 @@ from so101_description.files import keep_if_real, replacing
 from so101_description.robot import JOINT_COUNT, JOINT_NAMES, Matrix, Vector
 from so101_description.servo.profile import ServoSettings
 from so101_estimation.logs import checks
-from so101_estimation.logs.log import EFFORT_KINDS, Log, LogError
+from so101_estimation.logs.log import Log, LogError
 
 # What a log was recorded under stands in every row, so that any cut of the file keeps it.
 SETTING_COLUMNS = tuple(f"servo_{setting.name}" for setting in fields(ServoSettings))
@@ -56,7 +56,7 @@ def rows_text(log: Log, names: Sequence[str]) -> str:
         joint, _, kind = name.partition(".")
         if kind in log.columns:
             series.append(log.columns[kind][:, JOINT_NAMES.index(joint)])
-            cells.append("%.4g" if kind in EFFORT_KINDS else "%.6f")
+            cells.append("%g" if kind == "temperature_c" else "%.6f")
         elif name in log.forces:
             series.append(log.forces[name])
             cells.append("%.2f")
