@@ -10,7 +10,7 @@ from so101.trials.virtual import virtual_session
 from so101_controllers.laws.touch.grasp import lever_at
 from so101_controllers.targets.sampled import SampledTarget
 from so101_description.model.dynamics import ArmModel
-from so101_description.robot import GRIPPER, named_pose
+from so101_description.robot import ARM, GRIPPER, named_pose
 from so101_description.servo.profile_file import load_profile
 from so101_estimation.logs import read_log, write_log
 from so101_hardware.virtual import Push, named_arm
@@ -21,7 +21,10 @@ READY = named_pose("ready")
 def test_a_log_has_the_forces_and_reads_back_whole(identified_typical, tmp_path, caplog):
     arm, file = named_arm("warm"), tmp_path / "run.csv"
     rows = np.tile(READY, (4, 1))
-    rows[1:, GRIPPER], rows[:, 0] = 0.09, [0.0, 0.2, 0.4, 0.6]
+    rows[1:, GRIPPER] = 0.09
+    rows[:, ARM] += np.outer(
+        range(4), [0.2, 0.08, -0.08, 0.08, 0.0]
+    )  # in motion, friction is known
     with virtual_session(arm, load_profile(identified_typical), controller="direct") as session:
         session.watchdog = None
         session.move_to(READY, record=False)
@@ -33,13 +36,13 @@ def test_a_log_has_the_forces_and_reads_back_whole(identified_typical, tmp_path,
     log = read_log(file)
     assert not caplog.text
     push = np.array([log.forces[f"tool_force_{axis}"] for axis in "xyz"])
-    assert push[:, 50] == pytest.approx(0.0, abs=1.5)
-    assert push[:, -1] == pytest.approx([0.0, 0.0, 3.0], abs=2.0)
+    assert push[:, 50:100].mean(axis=1) == pytest.approx(0.0, abs=0.7)
+    assert push[:, -50:].mean(axis=1) == pytest.approx([0.0, 0.0, 3.0], abs=0.7)
     squeeze = truth.external_torque[GRIPPER] / lever_at(0.13)
     assert log.forces["grip_force"][0] < 1.5 and squeeze > 5.0
     assert log.forces["grip_force"][-1] == pytest.approx(squeeze, rel=0.35)
     carried = ArmModel().gravity(truth.position) - truth.external_torque
-    assert log.column("torque")[-1] == pytest.approx(carried, abs=0.5)  # friction hides that much
+    assert log.column("torque")[-1] == pytest.approx(carried, abs=0.2)
     assert (log.column("temperature_c") == 60.0).all()
 
     write_log(tmp_path / "cut.csv", log.rows(slice(100, 200)))
