@@ -21,7 +21,11 @@ class Pd(TorqueLaw):
     gains: PdGains = PdGains()
 
     def torque(self, estimate: Estimate, tracking: Tracking) -> Vector:
-        wanted, error, speed_error = tracking
+        motion = motion_torque(self.context, estimate, tracking.wanted)
+        return self._corrected(motion, estimate, tracking)
+
+    def _corrected(self, motion: Vector, estimate: Estimate, tracking: Tracking) -> Vector:
+        """The feedforward `motion` [N m], with the disturbance cancelled and the feedback added."""
+        _, error, speed_error = tracking
         feedback = self.gains.stiffness * error + self.gains.damping * speed_error
-        torque = motion_torque(self.context, estimate, wanted) - cancelled_disturbance(estimate)
-        return torque + estimate.joints.stiffness * feedback
+        return motion - cancelled_disturbance(estimate) + estimate.joints.stiffness * feedback

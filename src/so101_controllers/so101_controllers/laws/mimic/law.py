@@ -77,10 +77,10 @@ class Mimic(Pd):
         """
         joints, most = estimate.joints, self.gains.correction
         relieved = max(self.context.profile.payload - estimate.payload, 0.0)
-        springy = motion_torque(self.context, estimate, tracking.wanted)
-        springy += relieved * estimate.payload_weight
+        motion = motion_torque(self.context, estimate, tracking.wanted)
+        springy = motion + relieved * estimate.payload_weight
         springy += (1.0 - joints.load_friction) * joints.stiffness * tracking.error
-        return springy + (super().torque(estimate, tracking) - springy).clip(-most, most)
+        return springy + (self._corrected(motion, estimate, tracking) - springy).clip(-most, most)
 
     def _start(self, estimate: Estimate) -> None:
         position, (lower, upper) = estimate.reading.position, self.context.limits
