@@ -1,9 +1,9 @@
 # What `import so101` offers. `__init__.py` reads this list, and imports each name on first use.
 
+from so101.api.connecting import connect as connect
 from so101.api.messages import State as State
 from so101.api.motion import Motion as Motion
 from so101.api.robot import Robot as Robot
-from so101.api.robot import connect as connect
 from so101.reports.drawing import save_drawing as save_drawing
 from so101.session.errors import CancelledError as CancelledError
 from so101.session.errors import CollisionError as CollisionError

@@ -10,6 +10,7 @@ from typing import Any
 # "module" or "module:Name". A package takes along the modules in it that have no row of their own.
 # An old path that is still a module sets `__getattr__ = forward(__name__)` to serve its rows.
 MOVED = {
+    "so101.api.robot:connect": "so101.api.connecting",
     "so101.tasks.teleop:sample_of": "so101.tasks.leader",
     "so101_bringup.api": "so101.api",
     "so101_bringup.api.messages:Tracked": "so101.tasks.results",

@@ -1,8 +1,9 @@
 """The arm for Python scripts. `import so101` offers all of this, and more."""
 
+from so101.api.connecting import connect
 from so101.api.messages import State
 from so101.api.motion import Motion
-from so101.api.robot import Robot, connect
+from so101.api.robot import Robot
 from so101.session.errors import StoppedError
 from so101.tasks.results import Tracked
 from so101_description.errors import So101Error

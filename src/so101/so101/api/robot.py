@@ -1,10 +1,9 @@
-"""`connect` and `Robot`: the tasks, called across a process boundary."""
+"""`Robot`: the tasks, called across a process boundary."""
 
 import math
-import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, Unpack
+from typing import TYPE_CHECKING, TypeAlias, TypedDict, Unpack
 
 from numpy.typing import ArrayLike
 
@@ -24,17 +23,15 @@ from so101.tasks.results import (
     Touch,
     Tracked,
 )
-from so101_description.errors import So101Error
+from so101_description.released import forward
 from so101_description.robot import Matrix, Vector
-from so101_description.servo.profile import Profile, ServoSettings
+from so101_description.servo.profile import Profile
 
 if TYPE_CHECKING:
     from so101.tasks.sequence_file import Sequence
     from so101_controllers.ik.tool_target import ToolTarget
-    from so101_description.clearance.scene import Scene
     from so101_estimation.logs import Log
     from so101_hardware.setup.calibration import Calibration
-    from so101_hardware.virtual import World
 
 # A file, a log, or the times [s] and rows of six angles [rad].
 JointPath: TypeAlias = "str | Path | Log | tuple[ArrayLike, ArrayLike]"
@@ -47,73 +44,6 @@ class Planning(TypedDict, total=False):
     margin: float  # [m] of room to keep all the way; 0.005 unless given
     timeout: float  # [s] after which the search gives up; 5 unless given
     leave_contact: bool  # whether to move out of an obstacle that the arm starts in
-
-
-def connect(
-    port: str | None = None,
-    calibration: "str | Path | Calibration | None" = None,
-    profile: str | Path | Profile | None = None,
-    controller: str = "pd",
-    *,
-    gains: Mapping[str, float] | None = None,
-    delay: float = 0.0,
-    rate: "float | Literal['auto']" = 100.0,
-    scene: "str | Path | Scene | None" = None,
-    settings: ServoSettings | None = None,
-    watchdog: bool = True,
-    world: "World | None" = None,
-    robot: str | None = None,
-    virtual: bool = False,
-    real_time: bool = False,
-    like: str | Path | Profile | None = None,
-) -> "Robot":
-    """Open an arm. Nothing is asked, and torque goes on with the first motion.
-
-    Args:
-        port: The serial port. Without it or a robot the arm is virtual, and runs in lock-step: its
-            time passes only in motions, `sleep` and `ticks`, as fast as it can be computed.
-        calibration: A LeRobot calibration file or its id. Absent: the one in the servos.
-        profile: The arm's profile, from `identify`. Absent: the stock one for the supply voltage.
-            Without a port, a fitted one also shapes the virtual arm, whose errors are then too low.
-        controller: The control law, by name.
-        gains: Values for the law's gains, by name, over its defaults and the profile's.
-        delay: Seconds by which a stream is trailed. 0 predicts.
-        rate: Cycles of the control loop a second. "auto" measures the bus and takes up to 400.
-        scene: The table and obstacles. Moves go round them, and the watchdog stops short of them.
-        settings: The servos' P, I, D and ramp. Absent: the law's own.
-        watchdog: Whether unexpected contact stops the arm. The guard's limits hold either way.
-        world: What really surrounds the virtual arm, such as `World(table_height=0.0)`. Absent:
-            the scene, and without a scene nothing that could be touched.
-        robot: The name of a robot from `so101 setup`, whose port, calibration, profile and scene
-            are used where none are given. Absent: the one that `SO101_ROBOT` names, if any.
-        virtual: Whether to rehearse on a virtual arm that is made like the robot. A `world` also
-            makes the arm virtual.
-        real_time: Whether the virtual arm keeps to the wall clock, as a real one does.
-            `so101 ui --watch` can then show it.
-        like: The arm that the controller "mimic" moves like: a profile, a LeRobot dataset or an
-            MJCF file. Absent: this one, as its profile describes it.
-
-    Raises:
-        So101Error: the port, a file or an argument cannot be used.
-    """
-    port = None if port is None else str(port)
-    options = dict(locals())
-    if options.pop("virtual") and port is not None:
-        raise So101Error("`virtual` and `port` name two different arms; leave one out")
-    if options.pop("robot") is not None or os.environ.get("SO101_ROBOT"):
-        _fill_in(options, robot, virtual or world is not None)
-    return Robot(**options)
-
-
-def _fill_in(options: dict[str, Any], name: str | None, virtual: bool) -> None:
-    from so101_hardware.setup.finding import find_port, robot_for  # slow to import
-
-    if robot := robot_for(name, options["port"]):
-        robot.require("follower")
-        options["calibration"] = options["calibration"] or robot.calibration_file
-        options["profile"] = options["profile"] or robot.profile()
-        options["scene"] = options["scene"] or robot.scene()
-        options["port"] = options["port"] or (None if virtual else find_port(robot))
 
 
 class Robot(Control):
@@ -473,3 +403,6 @@ class Robot(Control):
         )
         recording = self._do("identify", {"seconds": seconds, "record": record})
         return fit_and_validate(recording, self.profile, given).profile
+
+
+__getattr__ = forward(__name__)

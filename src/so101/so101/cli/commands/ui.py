@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from so101.api.robot import connect
+from so101.api.connecting import connect
 from so101.cli.connection import Connection, Control
 from so101.session.feed import attach
 from so101.session.interrupts import Interrupts
