@@ -176,7 +176,7 @@ class VirtualArm:
             return self._plant.link_position()
 
     def cube_position(self, name: str = "cube") -> Vector:
-        """[m] of its centre, at a hundredth of the cost of `truth().cubes`."""
+        """[m] of its centre, without the contacts that `truth` works out."""
         with self.lock:
             return np.array(self._plant.data.joint(name).qpos[:3])
 
