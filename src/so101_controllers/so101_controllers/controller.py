@@ -1,6 +1,7 @@
 """The step that joins the estimator and a law."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from time import perf_counter
 
 from so101_controllers.laws import law_class, tuned_gains
@@ -9,7 +10,7 @@ from so101_controllers.laws.touch.grip import Grip
 from so101_controllers.targets.basic import HoldTarget, Target
 from so101_description.clearance.scene import Scene
 from so101_description.model.dynamics import ArmModel
-from so101_description.robot import GRIPPER, SO101, JointLimits, RobotSpec, Vector
+from so101_description.robot import GRIPPER, JointLimits, RobotSpec, Vector
 from so101_description.servo.profile import Profile
 from so101_description.servo.reading import Reading
 from so101_estimation.estimator.estimate import Estimate
@@ -30,10 +31,13 @@ class Controller:
         gains: Mapping[str, float] | None = None,
         scene: Scene | None = None,
         clock: Callable[[], float] = perf_counter,
-        spec: RobotSpec = SO101,
+        spec: RobotSpec | None = None,
         twin: Twin | None = None,
     ) -> None:
-        self.context = LawContext(profile, ArmModel(spec=spec), limits, period, scene, clock, twin)
+        profile = replace(profile, spec=spec) if spec else profile
+        self.context = LawContext(
+            profile, ArmModel(spec=profile.spec), limits, period, scene, clock, twin
+        )
         self.grip: Grip | None = None  # drives the jaw instead of the law
         self.easing: Callable[[Vector, float], Vector] | None = None  # a stream's, on each goal
         self.use(name, gains)

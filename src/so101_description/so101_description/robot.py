@@ -1,8 +1,9 @@
 """The robot as data: its joints, links and named poses, and the arrays that follow the joints."""
 
 import math
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
@@ -30,6 +31,25 @@ class UnknownPoseError(So101Error):
     """No pose has that name."""
 
 
+class ModelError(So101Error):
+    """No model has that name, or the robot is of another one."""
+
+
+@dataclass(frozen=True)
+class BaseSpec:
+    """A base on omni wheels. Its frame is on the floor under its middle, with x forward."""
+
+    wheels: tuple[str, ...]
+    ids: tuple[int, ...]
+    bearings: tuple[float, ...]  # [rad] of the wheels from the middle. Each rolls anticlockwise
+    radius: float  # [m] of a wheel
+    distance: float  # [m] from the middle to a wheel
+    top_speed: float  # [rad/s] of a wheel
+    mount: tuple[float, float, float]  # [m] where the arm's base frame is
+    deck: float  # [m] the height of the plate that the arm stands on
+    deck_width: float  # [m] across its flats
+
+
 @dataclass(frozen=True)
 class RobotSpec:
     """What differs from one kind of arm to another. Sizes, masses and limits are in its URDF.
@@ -47,6 +67,9 @@ class RobotSpec:
     poses: Mapping[str, tuple[float, ...]] = field(hash=False)  # [rad]
     folded: Mapping[str, tuple[float, float]] = field(hash=False)  # [rad] of the joints that count
     folded_pairs: tuple[Pair, ...]  # links that rest on each other in a folded arm
+    model: str = "so101"  # as `--model` takes it
+    meshes: str = "Simulation/SO101/assets"  # the folder of them in TheRobotStudio/SO-ARM100
+    base: BaseSpec | None = None  # what the arm rides on, if anything
 
     @property
     def base_frame(self) -> str:
@@ -108,7 +131,51 @@ SO101 = RobotSpec(
     ),
 )
 
-# Short names for the SO-101's facts. Compiled code can read only such constants.
+# The same joints, jaw and poses, on links of other sizes and masses.
+SO100 = replace(
+    SO101,
+    name="SO-100",
+    model="so100",
+    xacro=SO101.xacro.with_name("so100.urdf.xacro"),
+    meshes="Simulation/SO100/assets",
+    pan_axis=(0.0452, 0.0),
+)
+
+
+def _lekiwi(arm: RobotSpec, name: str, model: str, underside: float) -> RobotSpec:
+    """The wheels are LeRobot's, and the rest is from the URDF of SIGRobotics-UIUC/LeKiwi.
+
+    `underside` [m] is the z of the arm's feet, in its base frame.
+    """
+    deck, pan_axis = 0.0891, 0.0671
+    base = BaseSpec(
+        wheels=("base_left_wheel", "base_back_wheel", "base_right_wheel"),
+        ids=(7, 8, 9),
+        bearings=(math.pi / 3, math.pi, -math.pi / 3),
+        radius=0.05,
+        distance=0.125,
+        top_speed=3000 * TICK,
+        mount=(pan_axis - arm.pan_axis[0], 0.0, deck - underside),
+        deck=deck,
+        deck_width=0.216,
+    )
+    return replace(arm, name=name, model=model, base=base)
+
+
+LEKIWI = _lekiwi(SO101, "LeKiwi", "lekiwi", -0.0024)
+LEKIWI_SO100 = _lekiwi(SO100, "LeKiwi with an SO-100", "lekiwi100", 0.0)
+MODELS = {spec.model: spec for spec in (SO101, SO100, LEKIWI, LEKIWI_SO100)}
+
+
+def spec_of(model: str | None) -> RobotSpec:
+    """The robot that `--model` names, however it is spelt. None is the SO-101."""
+    name = re.sub(r"[\s_-]", "", str(model or SO101.model).lower())
+    if name not in MODELS:
+        raise ModelError(f"there is no model {model!r}; choose from {', '.join(MODELS)}")
+    return MODELS[name]
+
+
+# Short names for what all the models share. Compiled code can read only such constants.
 JOINT_NAMES, JOINT_COUNT = SO101.joints, len(SO101.joints)
 ARM = slice(0, 5)  # the joints that place the tool; tracking error is scored over these
 WRIST_ROLL, GRIPPER = JOINT_NAMES.index("wrist_roll"), JOINT_NAMES.index("gripper")

@@ -43,8 +43,9 @@ class Arm:
     """The constructor only reads and checks; `enable` is the first write.
 
     Without a `calibration` the one stored in the servos is used, and without a `profile` the stock
-    one for the supply. `read` and `write` never raise for what happens on the bus: they fault, and
-    `state` and `reason` tell. The caller paces the cycles, with `port.sleep_until`.
+    one for the supply. `model` is the kind of robot, if not the profile's. `read` and `write` never
+    raise for what happens on the bus: they fault, and `state` and `reason` tell. The caller paces
+    the cycles, with `port.sleep_until`.
     """
 
     def __init__(
@@ -55,6 +56,7 @@ class Arm:
         settings: ServoSettings = ServoSettings(),  # noqa: B008 (frozen)
         limits: GuardLimits = GuardLimits(),  # noqa: B008 (frozen)
         scene: Scene | None = None,
+        model: str | None = None,
     ) -> None:
         check_settings(settings)
         self.port, self.settings, self._bus = port, settings, Bus(port)
@@ -64,11 +66,11 @@ class Arm:
         self.voltage, self._ids = survey.voltage, survey.ids
         self.found_holding = bool(survey.driving.any())  # an earlier program left torque on
         if profile is None:
-            stock = stock_profile(self.voltage)
+            stock = stock_profile(self.voltage, model)
             profile = replace(stock, settings=replace(stock.settings, i=settings.i, d=settings.d))
             self.profile = profile.for_settings(settings)
         else:
-            self.profile = profile.for_settings(settings, self.voltage)
+            self.profile = profile.as_model(model).for_settings(settings, self.voltage)
         correction = self.profile.zero_correction
         self.limits = JointLimits(*(end + correction for end in self.calibration.limits))
         self._cycle = Cycle(port, self.calibration, correction, survey.load_sign)

@@ -71,7 +71,7 @@ def weigh(arm: Arm, reading: Reading, wait: Callable[[], object]) -> None:
     Raises:
         ProfileError: a joint rose far sooner than the profile allows. The arm holds.
     """
-    profile, joints, model = arm.profile, arm.profile.joints, ArmModel()
+    profile, joints, model = arm.profile, arm.profile.joints, ArmModel(spec=arm.profile.spec)
     start, goal = reading.position, reading.goal.copy()
     links, per_kg = model.gravity(start), model.payload_torque(start)
     claimed = (links + profile.payload * per_kg) / joints.stiffness

@@ -32,6 +32,7 @@ def connect(
     virtual: bool = False,
     real_time: bool = False,
     like: str | Path | Profile | None = None,
+    model: str | None = None,
 ) -> Robot:
     """Open an arm. Nothing is asked, and torque goes on with the first motion.
 
@@ -58,6 +59,8 @@ def connect(
             `so101 ui --watch` can then show it.
         like: The arm that the controller "mimic" moves like: a profile, a LeRobot dataset or an
             MJCF file. Absent: this one, as its profile describes it.
+        model: The kind of robot: "so101", "so100", "lekiwi", or "lekiwi100" for a LeKiwi with an
+            SO-100. Absent: the robot's or the profile's, or else "so101".
 
     Raises:
         So101Error: the port, a file or an argument cannot be used.
@@ -78,5 +81,6 @@ def _fill_in(options: dict[str, Any], name: str | None, virtual: bool) -> None:
         robot.require("follower")
         options["calibration"] = options["calibration"] or robot.calibration_file
         options["profile"] = options["profile"] or robot.profile()
+        options["model"] = robot.model_for(options["model"])
         options["scene"] = options["scene"] or robot.scene()
         options["port"] = options["port"] or (None if virtual else find_port(robot))

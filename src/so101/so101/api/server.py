@@ -32,7 +32,6 @@ from so101_description.errors import So101Error
 from so101_description.files import FileKind, check_output
 from so101_description.robot import Vector
 from so101_estimation.estimator.estimate import Estimate
-from so101_estimation.identification.zeros import tool_point
 from so101_hardware.ending import condition_of
 from so101_hardware.guard import GuardState
 
@@ -53,7 +52,7 @@ class Server:
         """`blocks` is left to close the logs of the `with` blocks that the script never left."""
         self._session, self._send, self._delay = session, send, delay
         self._agenda, self._in_lock_step = Agenda(send), session.virtual and not real_time
-        self._kinematics = Kinematics(tool_point(session.arm.profile))
+        self._kinematics = Kinematics.of(session.arm.profile)
         self._outermost, self._blocks = blocks, dict[int, ExitStack]()  # by the script's key
         self._logs: dict[int, str] = {}  # the paths of those that record
         self._wanted: Vector | None = None  # None while the guard holds the arm, or it is limp

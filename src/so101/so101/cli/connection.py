@@ -58,6 +58,7 @@ class Connection:
     yes: options.YesOption = False
     as_json: options.JsonOption = False
     watch: options.WatchOption = False
+    model: options.ModelOption = None
     _unsaved: SavingError | None = field(default=None, init=False)
     _like: Path | None = field(default=None, init=False)
 
@@ -78,7 +79,7 @@ class Connection:
     @cached_property
     def known(self) -> Profile | None:
         """The profile. One of the virtual arm works through a port, which may be `so101 sim`'s."""
-        profile = load_profile(self.profile) if self.profile else None
+        profile = load_profile(self.profile).as_model(self.model) if self.profile else None
         if profile and profile.virtual and not self.virtual:
             say(
                 f"warning: {self.profile} was measured on the virtual arm. If this one is real, "
@@ -125,6 +126,7 @@ class Connection:
                     world=world,
                     real_time=self.watch,
                     like=control.like,
+                    model=self.model,
                 ) as session,
             ):
                 if self.watch:

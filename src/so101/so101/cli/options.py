@@ -27,6 +27,22 @@ def _robots(incomplete: str) -> list[str]:
     return [name for name in robot_names() if name.startswith(incomplete)]
 
 
+def _model(name: str) -> str:
+    from so101_description.robot import spec_of
+
+    return spec_of(name).model
+
+
+ModelOption = Annotated[
+    str | None,
+    typer.Option(
+        "--model",
+        metavar="MODEL",
+        parser=_model,
+        help="so101, so100, lekiwi, or lekiwi100 for one with an SO-100. "
+        "Absent: the robot's or the profile's, or else so101.",
+    ),
+]
 RobotOption = Annotated[
     str | None,
     typer.Option(

@@ -26,17 +26,19 @@ NewProfileVoltageOption = Annotated[
 ]
 
 
-def profile_to_edit(path: Path, voltage: float | None, virtual: bool = False) -> Profile:
+def profile_to_edit(
+    path: Path, voltage: float | None, virtual: bool = False, model: str | None = None
+) -> Profile:
     """The profile that a measurement is added to. A `virtual` one never enters a real profile."""
     check_profile_output(path, virtual)
     if path.exists():
-        return load_profile(path)
+        return load_profile(path).as_model(model)
     if voltage is None:
         raise So101Error(
             f"there is no profile {path}; make one with `so101 identify`, "
             "or add --voltage with the arm's supply to start from stock values"
         )
-    return replace(stock_profile(voltage), virtual=virtual)
+    return replace(stock_profile(voltage, model), virtual=virtual)
 
 
 def save_edited(path: Path, profile: Profile, warnings: Iterable[str] = ()) -> None:

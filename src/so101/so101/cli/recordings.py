@@ -1,15 +1,16 @@
 """The options and the reading shared by the commands that take targets or recordings."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from so101.cli.options import CalibrationOption
-from so101_description.servo.profile import Profile, stock_profile
-from so101_description.servo.profile_file import load_profile
+from so101.cli.options import CalibrationOption, ModelOption
+from so101_description.robot import ModelError, spec_of
+from so101_description.servo import profile_file
+from so101_description.servo.profile import Profile
 from so101_estimation.logs import Log, Side, Units, read_log, read_logs
 from so101_estimation.logs.read import recordings_in
 from so101_hardware.setup.calibration import Calibration, load_calibration
@@ -70,16 +71,22 @@ class Reading:
 
 @dataclass
 class Source(Reading):
-    """Those, and the calibration of the arm that made the recording."""
+    """Those, and the calibration and model of the arm that made the recording."""
 
     calibration: CalibrationOption = None
+    model: ModelOption = None
 
     def read(self, path: Path) -> Log:
-        return read_log(path, **self.keywords, calibration=self._calibration)
+        return self._of_model(read_log(path, **self.keywords, calibration=self._calibration))
 
     def read_all(self, paths: Iterable[Path]) -> list[Log]:
         how = {**self.keywords, "calibration": self._calibration}
-        return [log for file in files_in(paths) for log in read_logs(file, **how)]
+        return [self._of_model(log) for file in files_in(paths) for log in read_logs(file, **how)]
+
+    def _of_model(self, log: Log) -> Log:
+        if self.model and log.model and spec_of(self.model).xacro != spec_of(log.model).xacro:
+            raise ModelError(f"{log.name} was recorded on the model {log.model}; leave --model out")
+        return replace(log, model=self.model or log.model)
 
     @property
     def _calibration(self) -> Calibration | None:
@@ -97,4 +104,4 @@ def files_in(paths: Iterable[Path]) -> list[Path]:
 
 
 def profile_or_stock(path: Path | None, log: Log) -> Profile:
-    return stock_profile(log.voltage or 7.4) if path is None else load_profile(path)
+    return profile_file.profile_or_stock(path, log.model, log.voltage or 7.4)

@@ -1,4 +1,4 @@
-"""`--robot NAME`, which every command has that takes a port, a calibration or a profile."""
+"""`--robot` and `--model`, which every command has that takes a port, calibration or profile."""
 
 import copy
 import inspect
@@ -32,10 +32,13 @@ class RobotOptions:
         supplied = [*SUPPLIED, *self._measured]
         self._required = {p.name for p in parameters if p.name in supplied and p.default is p.empty}
         self._applies = bool(names & set(SUPPLIED)) and "robot" not in names
+        self._takes_model = "model" in names
         self.parameters = list(parameters)
         if self._applies:
             self.parameters = [_optional(p) if p.name in self._required else p for p in parameters]
             self.parameters.append(_keyword("robot", options.RobotOption, None))
+            if "model" not in names:
+                self.parameters.append(_keyword("model", options.ModelOption, None))
             if "port" in names - self._required:
                 self.parameters.append(_keyword("virtual", options.VirtualOption, False))
             self.parameters.append(_keyword("context", typer.Context, None))
@@ -60,6 +63,8 @@ class RobotOptions:
             shaping = [p.name for p in context.command.params if p.opts[0].startswith("--virtual-")]
             virtual |= any(values.get(key) is not None for key in shaping)
             self._fill(values, robot, virtual and values.get("port") is None)
+        if not self._takes_model:  # its work is the same for them all
+            del values["model"]
         for option in context.command.params:
             if option.name in self._required and values[option.name] is None:
                 context.fail(f"Missing option '{option.opts[0]}'.")
@@ -77,6 +82,7 @@ class RobotOptions:
         renewed = [*self._measured, *self._required & {"calibration"}]
         if values.get("port") and any(values[key] is None for key in renewed):
             require_alike(robot, values["port"])
+        values["model"] = robot.model_for(values["model"])
         if "leader" in values:
             values["leader"] = robot.role == "leader"
         for key in [key for key, value in values.items() if value is None]:

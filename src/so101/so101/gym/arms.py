@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from so101_description.robot import JOINT_COUNT, TICK, JointLimits, Vector
+from so101_description.robot import JOINT_COUNT, TICK, JointLimits, RobotSpec, Vector, spec_of
 from so101_description.servo.profile import LEROBOT_SETTINGS, Profile
 from so101_hardware.setup.calibration import Calibration
 from so101_hardware.virtual import VirtualArm, World, rehearsal_build
@@ -25,8 +25,13 @@ class Simulated:
     arm: VirtualArm
 
     def __init__(
-        self, calibration: Calibration | None, profile: Profile | None, randomize: bool
+        self,
+        calibration: Calibration | None,
+        profile: Profile | None,
+        randomize: bool,
+        model: str | None = None,
     ) -> None:
+        self.spec = profile.as_model(model).spec if profile else spec_of(model)
         self._calibration, self._drawn, self._varied = calibration, randomize, profile is not None
         true, mechanics = rehearsal_build(profile)
         self._build = Build(replace(true, zero_correction=np.zeros(JOINT_COUNT)), mechanics)
@@ -42,6 +47,7 @@ class Simulated:
             world=world,
             mechanics=build.mechanics,
             seed=seed,
+            model=self.spec.model,
         )
         self.arm.drive_to(pose, replace(LEROBOT_SETTINGS, p=build.profile.settings.p))
         self.arm.advance(SETTLING)
@@ -72,6 +78,10 @@ class Connected:
 
         self._robot = self._robot or connect(**self._options)
         return self._robot
+
+    @property
+    def spec(self) -> RobotSpec:
+        return self.robot.profile.spec
 
     def start(self, pose: Vector, world: World, random: np.random.Generator) -> JointLimits:
         self.robot.move(pose.clip(*self.robot.limits))

@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -40,6 +41,7 @@ class ArmEnv(gymnasium.Env[Observation, ArrayLike], ABC):
         robot: Instead of that, the name of a robot from `so101 setup`.
         calibration: A LeRobot calibration file or its id.
         render_mode: "rgb_array" makes `render` draw the arm.
+        model: The kind of robot, as `so101.connect` takes it.
         options: For an arm on a port, more of `so101.connect`'s. The controller is "direct".
     """
 
@@ -55,6 +57,7 @@ class ArmEnv(gymnasium.Env[Observation, ArrayLike], ABC):
         robot: str | None = None,
         calibration: str | Path | Calibration | None = None,
         render_mode: str | None = None,
+        model: str | None = None,
         **options: Any,
     ) -> None:
         self.arm: Simulated | Connected
@@ -62,19 +65,20 @@ class ArmEnv(gymnasium.Env[Observation, ArrayLike], ABC):
             if randomize:
                 raise So101Error("only a simulated arm can be randomized; leave `randomize` out")
             named = {"port": port, "robot": robot, "profile": profile, "calibration": calibration}
-            self.arm = Connected(named | options)
+            self.arm = Connected(named | {"model": model} | options)
         elif options:
             raise So101Error(
                 f"the simulated arm takes no `{min(options)}`; it takes profile, randomize, "
-                "calibration and render_mode, and the options of `connect` need `port` or `robot`"
+                "calibration, model and render_mode, and the options of `connect` need `port` or "
+                "`robot`"
             )
         else:
             if isinstance(calibration, str | Path):
                 calibration = load_calibration(calibration)
             profile = load_profile(profile) if isinstance(profile, str | Path) else profile
             drawn = profile is None if randomize is None else randomize
-            self.arm = Simulated(calibration, profile, drawn)
-        self.render_mode, self._model = render_mode, ArmModel()
+            self.arm = Simulated(calibration, profile, drawn, model)
+        self.render_mode = render_mode
         self._stage: Any = None
         self.action_space = gymnasium.spaces.Box(-1.0, 1.0, (JOINT_COUNT,), np.float32)
         size = 3 * JOINT_COUNT + 6
@@ -93,6 +97,10 @@ class ArmEnv(gymnasium.Env[Observation, ArrayLike], ABC):
 
     def tool_at(self, position: Vector) -> Vector:
         return self._model.tool_position(position)
+
+    @cached_property
+    def _model(self) -> ArmModel:
+        return ArmModel(spec=self.arm.spec)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -126,7 +134,9 @@ class ArmEnv(gymnasium.Env[Observation, ArrayLike], ABC):
         from so101.reports.animation import Stage  # Matplotlib is slow to import
         from so101.trials.solids import shape_solid
 
-        self._stage = self._stage or Stage((480, 360), (0.7, -0.8, 0.55), (0.18, 0.0, 0.22), 0.85)
+        self._stage = self._stage or Stage(
+            (480, 360), (0.7, -0.8, 0.55), (0.18, 0.0, 0.22), 0.85, self.arm.spec
+        )
         thing = shape_solid(replace(self.thing, position=tuple(self._point)), RED)
         return np.asarray(self._stage.frame(self.position, things=[thing]))
 

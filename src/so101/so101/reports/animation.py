@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw, ImageFont
 from so101.reports.plots import INK
 from so101.trials.drawing import View
 from so101.trials.solids import ArmSolid, Solid, join
-from so101_description.robot import Matrix, Vector
+from so101_description.robot import SO101, Matrix, RobotSpec, Vector
 from so101_estimation.camera.lens import Intrinsics
 from so101_estimation.camera.poses import look_at
 
@@ -27,13 +27,18 @@ class Stage:
     """Frames of the arm from one place."""
 
     def __init__(
-        self, size: tuple[int, int], eye: ArrayLike, centre: ArrayLike, span: float
+        self,
+        size: tuple[int, int],
+        eye: ArrayLike,
+        centre: ArrayLike,
+        span: float,
+        spec: RobotSpec = SO101,
     ) -> None:
         """`span` [m] is how much the frame's width shows at `centre`."""
         width, height = (OVERSAMPLING * side for side in size)
         focal = width * float(np.linalg.norm(np.subtract(eye, centre))) / span
         self._view = View(Intrinsics.ideal(width, height, focal), look_at(eye, centre))
-        self._arm = ArmSolid()
+        self._arm = ArmSolid(spec)
         self._font = ImageFont.truetype(FONT, 15)
 
     def frame(

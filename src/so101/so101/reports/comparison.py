@@ -9,7 +9,7 @@ from so101.reports.animation import FRAME_PERIOD, Stage, side_by_side, to_gif
 from so101.reports.page import Report
 from so101.reports.plots import BLUE, INK, ORANGE, new_figure
 from so101.trials.tracking import DemoRun
-from so101_description.robot import ARM, JOINT_NAMES, TICK, Matrix
+from so101_description.robot import ARM, JOINT_NAMES, TICK, Matrix, spec_of
 
 COLOURS = (ORANGE, BLUE)  # the baseline's, the controller's
 PATH_COLOUR = "#9aa5b1"
@@ -110,7 +110,13 @@ def _gap_figure(runs: Pair) -> Figure:
 
 
 def _animation(runs: Pair, on_progress: Callable[[float], None]) -> bytes:
-    stage = Stage((480, 380), eye=(0.85, -0.6, 0.5), centre=(0.2, 0.0, 0.135), span=0.53)
+    stage = Stage(
+        (480, 380),
+        eye=(0.85, -0.6, 0.5),
+        centre=(0.2, 0.0, 0.135),
+        span=0.53,
+        spec=spec_of(runs[0].log.model),
+    )
     frames = []
     times = np.arange(0.0, runs[0].log.duration, FRAME_PERIOD)
     for time in times:

@@ -25,7 +25,9 @@ def pick_animation(trial: PickTrial) -> bytes:
     """A GIF of a filmed trial, with the camera's one image in the corner."""
     if trial.image is None or len(trial.moments) < 2:
         raise So101Error(f"the arm never moved in scene {trial.seed}; choose another --seed")
-    stage = Stage((560, 360), eye=(0.85, -0.3, 0.5), centre=(0.15, 0.0, 0.1), span=0.62)
+    stage = Stage(
+        (560, 360), eye=(0.85, -0.3, 0.5), centre=(0.15, 0.0, 0.1), span=0.62, spec=trial.spec
+    )
     patch = Box("", tuple(trial.top.destination), (CUBE_SIZE + 2 * TOLERANCE,) * 3)
     marks = [shape_solid(patch, DESTINATION_COLOUR)]
     inset = ImageOps.expand(Image.fromarray(trial.image).reduce(INSET_SHRINK), 1, INK)

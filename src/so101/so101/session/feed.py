@@ -57,6 +57,7 @@ class Camera:
             target=commanded if commanded is not None and arm.state.moving else reading.position,
             tool_force=estimate.tool_force if estimate and arm.holding_torque else np.zeros(3),
             plan=self._plan(session.target),
+            spec=arm.profile.spec,
         )
 
     def _plan(self, target: Target | None) -> Matrix:

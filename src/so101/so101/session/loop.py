@@ -86,7 +86,7 @@ class Session:
         self.result: dict[str, Any] = {}  # what `--json` still prints if parking fails
         self.cancelled = threading.Event()  # any thread sets it to stop motion, until it is cleared
         self.new_recorder = lambda: Recorder(
-            arm.settings, arm.profile.zero_correction, self.virtual
+            arm.settings, arm.profile.zero_correction, self.virtual, arm.profile.spec.model
         )
         self._confirm = confirm
         self._taken_over = False  # from an earlier program that left the arm holding

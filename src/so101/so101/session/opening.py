@@ -16,8 +16,10 @@ from so101.session.pacing import period_of
 from so101.session.rate import Rate, rate_for, time_cycle
 from so101_controllers.controller import Controller
 from so101_controllers.laws import check_like, law_class
+from so101_description.clearance.chassis import usual_scene
 from so101_description.clearance.scene import Scene
 from so101_description.errors import So101Error
+from so101_description.robot import spec_of
 from so101_description.servo.profile import Profile, ServoSettings
 from so101_description.servo.profile_file import load_profile
 from so101_hardware.arm import Arm
@@ -41,6 +43,7 @@ def open_port(
     profile: Profile | None,
     world: "World | None" = None,
     real_time: bool = False,
+    model: str | None = None,
 ) -> Port:
     """The serial port `name`; without one, a virtual arm in lock-step, or in `real_time`.
 
@@ -55,7 +58,7 @@ def open_port(
 
     if shapes_arm(profile):
         say(SHAPED)
-    arm = rehearsal_arm(calibration, profile, world=world)
+    arm = rehearsal_arm(calibration, profile, world=world, model=model)
     return PacedPort(arm) if real_time else LockStepPort(arm)
 
 
@@ -75,6 +78,7 @@ def open_session(
     world: "World | None" = None,
     real_time: bool = False,
     like: str | Path | Profile | None = None,
+    model: str | None = None,
 ) -> Iterator[Session]:
     """Connect, and on the way out park the arm, or leave it holding and say why.
 
@@ -82,7 +86,8 @@ def open_session(
     a device's torque goes on only after a yes. `settings` default to the controller's own.
     `world` is what surrounds the virtual arm, if that is not the `scene`. A `rate` of "auto" is the
     highest that the bus and the computer are measured to manage, up to 400 Hz. With `real_time`,
-    the virtual arm keeps to the wall clock. `like` is the arm that `mimic` moves like.
+    the virtual arm keeps to the wall clock. `like` is the arm that `mimic` moves like. `model` is
+    the kind of robot, if not the profile's.
 
     Raises:
         StoppedError: on a signal, a fault, or an arm that could not park.
@@ -93,16 +98,24 @@ def open_session(
         calibration = load_calibration(str(calibration))
     if isinstance(profile, str | Path):
         profile = load_profile(Path(profile))
+    profile = profile and profile.as_model(model)
     if port is None:
         say(VIRTUAL)
         world = world or _world_of(scene)
+    scene = scene or usual_scene(profile.spec if profile else spec_of(model))
 
     with ExitStack() as stack:
         if isinstance(line := port, str | None):
-            line = open_port(line, calibration, profile, world, real_time)
+            line = open_port(line, calibration, profile, world, real_time, model)
         stack.callback(line.close)
         arm = Arm(
-            line, calibration, profile, settings or law.settings, limits or GuardLimits(), scene
+            line,
+            calibration,
+            profile,
+            settings or law.settings,
+            limits or GuardLimits(),
+            scene,
+            model,
         )
         stack.pop_all()
         stack.enter_context(arm)

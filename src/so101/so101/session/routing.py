@@ -6,6 +6,7 @@ from so101_controllers.planning import Planner
 from so101_controllers.targets.trajectories import MotionLimits
 from so101_description.errors import So101Error
 from so101_description.robot import Vector
+from so101_description.servo.profile import stock_profile
 from so101_estimation.watchdog import Watchdog, WatchdogError
 from so101_hardware.arm import Arm
 from so101_hardware.guard import GuardState
@@ -22,9 +23,10 @@ def clear_routes(arm: Arm, start: Vector, home: Vector) -> Iterator[list[Vector]
         So101Error: when there are no more, with what blocks the straight way.
     """
     routes, failure = arm.guard.routes, ""
+    limits = MotionLimits(profile=stock_profile(model=arm.profile.spec.model), joints=arm.limits)
     yield from routes.clear(start, home)
     try:
-        planner = Planner(routes.scene, MotionLimits(joints=arm.limits), 1.5 * OBSTACLE_MARGIN)
+        planner = Planner(routes.scene, limits, 1.5 * OBSTACLE_MARGIN)
         planned = [planner.route(start, home, PLANNING_TIME)]
     except So101Error as error:
         planned, failure = [], f" ({error})"

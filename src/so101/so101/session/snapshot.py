@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
-from so101_description.robot import JointLimits, Matrix, Vector
+from so101_description.robot import SO101, JointLimits, Matrix, RobotSpec, Vector
 
 if TYPE_CHECKING:
     from so101_description.clearance.scene import Scene
@@ -29,6 +29,7 @@ class Snapshot:
     target: Vector  # [rad]
     tool_force: Vector  # [N] as estimated
     plan: Matrix  # [rad] poses along the motion that is under way, if it has a plan
+    spec: RobotSpec = SO101
 
 
 class Forces(NamedTuple):

@@ -57,9 +57,11 @@ class Identified:
         return self.fit.profile
 
 
-def identify(port: str | Port | None = None, calibration: Calibration | None = None) -> Identified:
+def identify(
+    port: str | Port | None = None, calibration: Calibration | None = None, model: str | None = None
+) -> Identified:
     """All of `so101 identify` with its defaults: `identify(LockStepPort(arm)).profile`."""
-    return fit_and_validate(excite(port, calibration))
+    return fit_and_validate(excite(port, calibration, model=model))
 
 
 def excite(
@@ -72,10 +74,18 @@ def excite(
     ask: bool = False,
     save_to: Path | None = None,
     progress: Callable[[float], None] | None = None,
+    model: str | None = None,
 ) -> Recording:
     """Connect, run `excitation`, and park. The log is streamed to `save_to`."""
     opening = open_session(
-        port, calibration, profile, "direct", ask=ask, settings=ServoSettings(), scene=scene
+        port,
+        calibration,
+        profile,
+        "direct",
+        ask=ask,
+        settings=ServoSettings(),
+        scene=scene,
+        model=model,
     )
     with opening as session, recording(session, save_to, seconds):
         return excitation(session, seconds, progress)
@@ -93,7 +103,9 @@ def excitation(
         raise So101Error(
             "the servos' integrator would hide their stiffness; connect with an I of 0"
         )
-    plan = plan_excitation(session.arm.limits, seconds, session.scene)
+    plan = plan_excitation(
+        session.arm.limits, seconds, session.scene, spec=session.arm.profile.spec
+    )
     with unassisted(session):
         session.move_to(plan.goals[0], record=False)
         run = session.follow(GoalRows(plan.goals, RATE), on_progress=on_progress)

@@ -13,7 +13,6 @@ from so101_description.clearance.checks import Clearance
 from so101_description.errors import So101Error
 from so101_description.robot import GRIPPER, JOINT_COUNT, Vector
 from so101_estimation.estimator.estimate import Estimate
-from so101_estimation.identification.zeros import tool_point
 
 LEASE = 0.09  # [s] for which a velocity holds: with the ramp, the arm stands within 0.2 s
 SQUEEZE = 0.08  # [rad] past an object, at which a closing jaw's target stays
@@ -33,8 +32,10 @@ class Jog:
 
     def __init__(self, session: Session) -> None:
         self._session, self._push = session, NO_PUSH
-        kinematics = Kinematics(tool_point(session.arm.profile))
-        self._target = JogTarget(session.arm.limits, Clearance(session.scene), kinematics)
+        kinematics = Kinematics.of(session.arm.profile)
+        self._target = JogTarget(
+            session.arm.limits, Clearance(session.scene, spec=session.arm.profile.spec), kinematics
+        )
 
     @property
     def hindrance(self) -> str:

@@ -126,7 +126,7 @@ def follow_plan(
     session.follow(motion, on_progress=on_progress, record=record)
 
     joints, law = session.estimate.reading.position, session.controller.law
-    kinematics = Kinematics(tool_point(session.arm.profile))
+    kinematics = Kinematics.of(session.arm.profile)
     position, wanted = (kinematics.base_from_tool(q)[:3, 3] for q in (joints, plan.end))
     error = math.dist(position, wanted)
     must_arrive = law.corrects and not law.yields and law.force_budget is None

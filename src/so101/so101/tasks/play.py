@@ -71,7 +71,7 @@ def _pose(session: Session, sequence: Sequence, name: str) -> Vector:
 def _table_under(session: Session, name: str, pose: Vector) -> float:
     """[m] The table is no higher than the arm was when it was taught, whatever the model says."""
     scene = session.scene or Scene()
-    lowest = Clearance(scene).lowest_point(pose)
+    lowest = Clearance(scene, spec=session.arm.profile.spec).lowest_point(pose)
     if scene.table_height is None or not 0.0 < scene.table_height - lowest < LOWEST_TAUGHT:
         return math.inf
     say(f"{name} was taught {1000 * (scene.table_height - lowest):.0f} mm under the model's table.")

@@ -84,6 +84,7 @@ def probe(
     profile: Profile | None = None,
     ask: bool = False,
     scene: Scene | None = None,
+    model: str | None = None,
 ) -> Probe:
     """Measure one joint's answer to a `step` [rad] under `settings`, on a port that is not open.
 
@@ -96,7 +97,15 @@ def probe(
         profile = replace(profile, settings=replace(profile.settings, i=settings.i, d=settings.d))
     port = device if isinstance(device, str) else port_of(device)
     opening = open_session(
-        port, calibration, profile, "direct", RATE, ask=ask, settings=settings, scene=scene
+        port,
+        calibration,
+        profile,
+        "direct",
+        RATE,
+        ask=ask,
+        settings=settings,
+        scene=scene,
+        model=model,
     )
     with restoring(device, calibration, RESTORED), opening as session:
         if session.watchdog is not None and settings.i:  # it stays so for the park
@@ -129,7 +138,7 @@ def _measure(log: Log, joint: int, profile: Profile, up_time: float, down_time: 
     position, goal = log.column("position"), log.column("goal")
     rests = [(log.time > time - 0.4) & (log.time < time - 0.05) for time in (up_time, down_time)]
     gaps = np.array([np.mean((goal - position)[rows, joint]) for rows in rests])
-    model = ArmModel(profile.payload)
+    model = ArmModel.of(profile)
     load = np.mean([model.gravity(position[rows].mean(axis=0))[joint] for rows in rests])
     # Friction pulls one way at one rest and the other way at the other, so it drops out.
     beyond = np.array([band(gap, profile.joints.dead_band[joint]) for gap in gaps])

@@ -28,7 +28,6 @@ from so101_description.robot import (
     Matrix,
     Vector,
 )
-from so101_estimation.identification.zeros import tool_point
 
 SLOWEST, FASTEST = 0.001, 0.4  # [m/s]
 STEP = 0.002  # [m] at most between the points at which the joints are solved for
@@ -71,7 +70,7 @@ def _least_tilted(session: Session, target: ToolTarget, tolerance: float) -> Too
     present, approach, (lower, upper) = session.position, target.pose[:3, 2], session.arm.limits
     is_roll = np.arange(len(present)) == WRIST_ROLL  # half a turn of it would gain only a little
     unrolled = JointLimits(np.where(is_roll, present, lower), np.where(is_roll, present, upper))
-    solver = IkSolver(unrolled, tool_point(session.arm.profile))
+    solver = IkSolver.of(session.arm.profile, unrolled)
     closest = solver.solve(target, present).joints
     across = np.cross(
         np.cross(approach, solver.kinematics.base_from_tool(closest)[:3, 2]), approach
@@ -118,7 +117,7 @@ def joint_rows(
             "split it, or give fewer rows"
         )
     times = np.interp(np.arange(parts.sum() + 1), np.append(0.0, parts.cumsum()), time)
-    solver = IkSolver(session.arm.limits, tool_point(session.arm.profile))
+    solver = IkSolver.of(session.arm.profile, session.arm.limits)
     poses: list[Vector] = []
     for when, *point in zip(
         times, *(np.interp(times, time, axis) for axis in points.T), strict=True

@@ -21,7 +21,7 @@ from so101_controllers.targets.trajectories import MotionLimits, tool_line
 from so101_description.clearance.checks import Clearance
 from so101_description.errors import So101Error
 from so101_description.model.frames import pose_from_rpy
-from so101_description.robot import GRIPPER, SO101, Vector, named_pose
+from so101_description.robot import GRIPPER, Vector, named_pose
 from so101_estimation.identification.zeros import tool_point
 
 STIFFNESS = 400.0  # [N/m] of the impedance that makes the move, if the arm can render it
@@ -49,10 +49,12 @@ def check_guarded_move(distance: float, speed: float, threshold: float) -> None:
 
 def shifted(session: Session, start: Vector, shift: ArrayLike) -> ToolTarget:
     """The tool's place at the pose `start`, moved by `shift` [m], with its tilt kept."""
-    pose = Kinematics(tool_point(session.arm.profile)).base_from_tool(start)
+    pose = Kinematics.of(session.arm.profile).base_from_tool(start)
     end = pose[:3, 3] + np.asarray(shift, np.float64)
     # The fingers stay in the arm's vertical plane, so they turn with it about shoulder_pan.
-    before, after = (complex(*(point[:2] - SO101.pan_axis)) for point in (pose[:3, 3], end))
+    before, after = (
+        complex(*(point[:2] - session.arm.profile.spec.pan_axis)) for point in (pose[:3, 3], end)
+    )
     turn = pose_from_rpy(np.zeros(3), (0.0, 0.0, cmath.phase(after * before.conjugate())))
     return ToolTarget.at(end, (turn @ pose)[:3, 2])
 
@@ -92,7 +94,7 @@ def guarded_move(
         rest = start if retreat else joints
         back = [QuinticMove.within(joints, start, RETREAT_SPEED)] if retreat else []
         session.follow(Chain([*back, HoldTarget(rest, SETTLE_TIME)]), record=False)
-    point = Kinematics(tool_point(session.arm.profile)).base_from_tool(joints)[:3, 3]
+    point = Kinematics.of(session.arm.profile).base_from_tool(joints)[:3, 3]
     return Touch(point, joints, watch.force) if watch.force > threshold else None
 
 
@@ -102,8 +104,8 @@ def pointing_down(session: Session, x: float, y: float, height: float) -> Vector
     Raises:
         So101Error: that is out of reach.
     """
-    arm, clearance = session.arm, Clearance()
-    solver, z = IkSolver(arm.limits, tool_point(arm.profile)), height
+    arm, clearance = session.arm, Clearance(spec=session.arm.profile.spec)
+    solver, z = IkSolver.of(arm.profile, arm.limits), height
     q = named_pose("ready").clip(*arm.limits)
     q[GRIPPER] = session.position[GRIPPER]
     for _ in range(2):  # the second time, allowing for the fingertips beyond the tool point
@@ -133,7 +135,7 @@ def find_table(
     starts = [pointing_down(session, x, y, highest) for x, y in (POINTS if at is None else [at])]
     for start in starts:  # refuse a line that is out of reach before anything moves
         straight(session, start, (0.0, 0.0, lowest - highest), speed)
-    touched, clearance = [], Clearance()
+    touched, clearance = [], Clearance(spec=session.arm.profile.spec)
     for start in starts:
         session.move_to(start)
         touch = guarded_move(session, DOWN, highest - lowest, speed, threshold)

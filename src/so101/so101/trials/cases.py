@@ -61,8 +61,10 @@ def identified_as(arm: str) -> str:
     return CONDITIONS.get(arm, arm)
 
 
-def identify_arm(name: str, calibration: Calibration | None) -> Profile:
-    return identify(LockStepPort(named_arm(name, calibration)), calibration).profile
+def identify_arm(name: str, calibration: Calibration | None, model: str | None = None) -> Profile:
+    return identify(
+        LockStepPort(named_arm(name, calibration, model=model)), calibration, model
+    ).profile
 
 
 def plan_cases(
@@ -109,7 +111,7 @@ def run_case(
     episode: SampledTarget | None = None,
 ) -> Mapping[str, Any]:
     """The case's scores, or under "stopped" the reason why the guard ended it."""
-    course = feats.obstacle_course() if case.path == "obstacle" else None
+    course = feats.obstacle_course(spec=profile.spec) if case.path == "obstacle" else None
     settles = case.study in ("delay", "mistake")
     path: Target
     if case.path in FAMILIES:
@@ -120,7 +122,9 @@ def run_case(
     true = named_build(case.arm).profile
     true = replace(true, joints=replace(true.joints, dead_time=true.joints.dead_time + case.delay))
     start = course.path.sample(0.0).position if course else "ready"
-    virtual = named_arm(case.arm, calibration, true if case.delay else None, start=start)
+    virtual = named_arm(
+        case.arm, calibration, true if case.delay else None, start=start, model=profile.spec.model
+    )
     told = mistaken(profile, case.mistake) if case.mistake else profile
     # The watchdog would end a run with a wrong profile, or into the box, before it shows anything.
     scene, watched = course.scene if course else None, not (case.mistake or course)

@@ -11,7 +11,7 @@ from so101_controllers.targets.basic import Chain, HoldTarget, QuinticMove, Targ
 from so101_description.clearance.checks import Clearance
 from so101_description.clearance.scene import Box, Scene, Shape, Triple
 from so101_description.model.dynamics import ArmModel
-from so101_description.robot import Vector, named_pose
+from so101_description.robot import SO101, RobotSpec, Vector, named_pose
 
 DASH_ENDS = np.array([[-0.4, -0.5, 0.2, 0.6, -0.4, 0.3], [0.4, -0.1, -0.4, 0.1, 0.4, 0.3]])
 DASH_TIME = 0.25  # [s] peaks at 6 rad/s and 74 rad/s²; the servos reach 4.8 rad/s
@@ -35,22 +35,26 @@ class Course(NamedTuple):
 
     def clearance_mm(self, trial: Trial) -> float:
         """The least distance from any link to the obstacle; negative is an overlap."""
-        clearance = Clearance(self.scene)
+        clearance = Clearance(self.scene, spec=trial.spec)
         pairs = [self.scene.obstacles[0].name in pair for pair in clearance.pairs]
         return 1000.0 * float(min(clearance.distances(q)[pairs].min() for q in trial.position))
 
     def miss_mm(self, trial: Trial) -> float:
         """How far from its target the tool ends."""
         return 1000.0 * float(
-            np.linalg.norm(ArmModel().tool_position(trial.position[-1]) - self.end)
+            np.linalg.norm(ArmModel(spec=trial.spec).tool_position(trial.position[-1]) - self.end)
         )
 
 
 def obstacle_course(
-    obstacle: Shape = BOX, start: Triple = RIGHT, end: Triple = LEFT, duration: float = 2.5
+    obstacle: Shape = BOX,
+    start: Triple = RIGHT,
+    end: Triple = LEFT,
+    duration: float = 2.5,
+    spec: RobotSpec = SO101,
 ) -> Course:
     """The move takes `duration` [s]; at 0 the target simply jumps to its end."""
-    solver = IkSolver()
+    solver = IkSolver(spec=spec)
 
     def pose(tool: Triple) -> Vector:
         return solver.solve(ToolTarget.at(tool), named_pose("ready")).joints

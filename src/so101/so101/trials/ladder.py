@@ -47,6 +47,7 @@ def run_cases(
     profile: Profile | None,
     jobs: int,
     on_progress: Callable[[float], None],
+    model: str | None = None,
 ) -> list[Row]:
     """A row for each case. Without a `profile` for them all, the arms are identified first."""
     context = multiprocessing.get_context("spawn")  # a fork would copy other threads' locks
@@ -54,7 +55,7 @@ def run_cases(
     pool = ProcessPoolExecutor(min(jobs, MOST_WORKERS), context, signal.signal, leave_ctrl_c)
     try:
         arms = [] if profile else sorted({identified_as(case.arm) for case in cases})
-        identified = {arm: pool.submit(identify_arm, arm, calibration) for arm in arms}
+        identified = {arm: pool.submit(identify_arm, arm, calibration, model) for arm in arms}
         runs: dict[Future[Mapping[str, Any]], Case] = {}
         for case in cases:
             told = profile or identified[identified_as(case.arm)].result()

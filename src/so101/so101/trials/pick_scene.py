@@ -12,7 +12,7 @@ from so101.trials.solids import ArmSolid, Solid, join, shape_solid
 from so101_description.clearance.checks import Clearance
 from so101_description.clearance.scene import Box, Cylinder, Scene, Shape
 from so101_description.model.dynamics import ArmModel
-from so101_description.robot import ARM, JOINT_COUNT, SO101, Matrix, Vector, named_pose
+from so101_description.robot import ARM, JOINT_COUNT, SO101, Matrix, RobotSpec, Vector, named_pose
 from so101_description.servo.profile import Profile, stock_profile
 from so101_estimation.camera import synthetic
 from so101_estimation.camera.board import Board, Image, calibrate_lens
@@ -40,7 +40,7 @@ class TableTop:
     obstacle: Shape
 
     @classmethod
-    def random(cls, rng: np.random.Generator) -> "TableTop":
+    def random(cls, rng: np.random.Generator, spec: RobotSpec = SO101) -> "TableTop":
         """The cube on one side, its destination on the other, and an obstacle between them."""
         while True:
             radii = rng.uniform(*RADII, 2)
@@ -51,7 +51,7 @@ class TableTop:
             top = cls(
                 Cube(start, CUBE_SIZE, mass, yaw, friction), np.append(end, CUBE_SIZE / 2), obstacle
             )
-            around = Clearance(replace(top.scene, table_height=None))
+            around = Clearance(replace(top.scene, table_height=None), spec=spec)
             near = around.contacts(named_pose("rest"), ROOM)
             if not any(contact.second == obstacle.name for contact in near):
                 return top
@@ -81,14 +81,16 @@ def _random_obstacle(rng: np.random.Generator, radius: float, bearing: float) ->
     return Box("obstacle", centre, (length, width, height), rpy=(0.0, 0.0, bearing))
 
 
-def miscalibrated_arm(top: TableTop, rng: np.random.Generator) -> tuple[VirtualArm, Profile]:
+def miscalibrated_arm(
+    top: TableTop, rng: np.random.Generator, spec: RobotSpec = SO101
+) -> tuple[VirtualArm, Profile]:
     """A lifelike arm with wrong zeros, and the stock profile after `so101 zeros` on that arm."""
     zeros = np.zeros(JOINT_COUNT)
     zeros[ARM] = rng.uniform(-ZERO_ERROR, ZERO_ERROR, 5)
     true, mechanics = named_build("lifelike", seed=int(rng.integers(2**31)))
-    true = replace(true, zero_correction=zeros)
+    true = replace(true, zero_correction=zeros, spec=spec)
     world = World(table_height=0.0, obstacles=(top.obstacle,), cubes=(top.cube,))
-    model, stock = ArmModel(), stock_profile(true.voltage)
+    model, stock = ArmModel(spec=spec), stock_profile(true.voltage, spec.model)
     joints = rng.uniform(-1.2, 1.2, (TOUCHES, JOINT_COUNT))
     points = np.array([model.tool_position(q + zeros) for q in joints])
     fit = fit_zeros(Touches(joints, points + rng.normal(0, RULER_NOISE, points.shape)), stock)
@@ -98,20 +100,21 @@ def miscalibrated_arm(top: TableTop, rng: np.random.Generator) -> tuple[VirtualA
 class OverheadCamera:
     """A webcam over the table. `calibrated` is what images of a board in the gripper tell of it."""
 
-    def __init__(self, rng: np.random.Generator) -> None:
+    def __init__(self, rng: np.random.Generator, spec: RobotSpec = SO101) -> None:
         eye = np.array([0.4, 0.0, 0.52]) + rng.uniform(-0.02, 0.02, 3)
         pose, board = look_at(eye, (0.19, 0.0, 0.0)), Board()
-        self._lens, self._arm = synthetic.Lens(synthetic.WEBCAM), ArmSolid()
+        self._lens, self._arm = synthetic.Lens(synthetic.WEBCAM), ArmSolid(spec)
+        self.spec = spec
         self._ideal = Intrinsics.ideal(1600, 1200, 1120.0)  # wider and finer than the webcam
         self._view = View(self._ideal, pose)
 
         rig = pose, synthetic.random_rig(Mount.FIXED, board, rng)[1]
         joints, images = synthetic.photograph_poses(
-            self._lens, board, Mount.FIXED, rig, BOARD_VIEWS, rng
+            self._lens, board, Mount.FIXED, rig, BOARD_VIEWS, rng, spec
         )
         sightings = [board.find(image, f"view {i}") for i, image in enumerate(images, 1)]
         lens, _ = calibrate_lens(sightings)
-        found = calibrate_hand_eye(sightings, joints, lens, Mount.FIXED).parent_from_camera
+        found = calibrate_hand_eye(sightings, joints, lens, Mount.FIXED, spec).parent_from_camera
         self.calibrated = Camera("overhead", lens, Mount.FIXED, found)
 
     def photograph(self, top: TableTop, arm: VirtualArm, rng: np.random.Generator) -> Image:

@@ -11,7 +11,7 @@ from so101.tasks.pick import PickAndPlace
 from so101.trials.pick_scene import CUBE_SIZE, OverheadCamera, TableTop, miscalibrated_arm
 from so101.trials.virtual import virtual_session
 from so101_description.errors import So101Error
-from so101_description.robot import Matrix, Vector
+from so101_description.robot import SO101, Matrix, RobotSpec, Vector
 from so101_estimation.camera.board import Image
 from so101_estimation.camera.cube import CubePose, find_cube
 
@@ -35,11 +35,14 @@ class PickTrial:
     place_error: float | None = None  # [m] of its position at the end
     failure: str = ""
     moments: list[Moment] = field(default_factory=list)
+    spec: RobotSpec = SO101
 
 
-def run_trials(seed: int, count: int, on_progress: Callable[[float], None]) -> list[PickTrial]:
+def run_trials(
+    seed: int, count: int, on_progress: Callable[[float], None], spec: RobotSpec = SO101
+) -> list[PickTrial]:
     """Scenes `seed` onwards, under one camera. The first is filmed."""
-    camera, trials = OverheadCamera(np.random.default_rng(CAMERA_SEED)), []
+    camera, trials = OverheadCamera(np.random.default_rng(CAMERA_SEED), spec), []
     for index in range(count):
         trials.append(run_trial(seed + index, camera, film=index == 0))
         gc.collect()  # a finished simulation is megabytes in reference cycles
@@ -50,10 +53,10 @@ def run_trials(seed: int, count: int, on_progress: Callable[[float], None]) -> l
 def run_trial(seed: int, camera: OverheadCamera, film: bool = False) -> PickTrial:
     """A success leaves the cube within TOLERANCE, the obstacle untouched and the arm parked."""
     rng = np.random.default_rng(seed)
-    top = TableTop.random(rng)
-    arm, profile = miscalibrated_arm(top, rng)
+    top = TableTop.random(rng, camera.spec)
+    arm, profile = miscalibrated_arm(top, rng, camera.spec)
     image = camera.photograph(top, arm, rng)
-    trial = PickTrial(seed, top, image if film else None)
+    trial = PickTrial(seed, top, image if film else None, spec=camera.spec)
     step = "pick"
 
     def watch(*_: object) -> None:

@@ -8,15 +8,17 @@ from xml.etree import ElementTree
 import numpy as np
 from scipy.spatial import ConvexHull
 
+from so101_description.clearance.chassis import chassis_boxes
 from so101_description.clearance.scene import Box, Cylinder, Shape
 from so101_description.model.dynamics import ArmModel
 from so101_description.model.urdf import robot_urdf
-from so101_description.robot import Matrix, Vector
+from so101_description.robot import SO101, Matrix, RobotSpec, Vector
 from so101_estimation.camera.poses import transform
 
 Colour: TypeAlias = tuple[float, float, float]  # red, green and blue, 0 to 255
 
 ROUND_SIDES = 16
+DECK, WHEEL = (205, 210, 218), (70, 74, 82)
 LIFT_BLACK = 35  # added to the URDF's colours, so that the black servos show their faces
 
 
@@ -39,19 +41,20 @@ def shape_solid(shape: Shape, colour: Colour, pose: Matrix | None = None) -> Sol
 class ArmSolid:
     """The URDF's visual primitives."""
 
-    def __init__(self) -> None:
-        self._model = ArmModel()
-        robot = ElementTree.fromstring(robot_urdf())
+    def __init__(self, spec: RobotSpec = SO101) -> None:
+        self.spec, self._model = spec, ArmModel(spec=spec)
+        robot = ElementTree.fromstring(robot_urdf(spec=spec))
         colours = {
             material.attrib["name"]: _numbers(material, "color", "rgba")[:3]
             for material in robot.findall("material")
         }
         self.links = {  # by their place among the model's, each in its own frame
-            self._model.spec.links.index(link.attrib["name"]): join(
+            spec.links.index(link.attrib["name"]): join(
                 _visual_solid(visual, colours) for visual in link.findall("visual")
             )
             for link in robot.findall("link[visual]")
         }
+        self.links[0] = join([self.links[0], *map(_chassis_solid, chassis_boxes(spec))])
 
     def at(self, q: Vector) -> Solid:
         poses = self._model.link_poses(q)
@@ -59,6 +62,13 @@ class ArmSolid:
             Solid(transform(poses[frame], link.triangles), link.colours)
             for frame, link in self.links.items()
         )
+
+
+def _chassis_solid(box: Box) -> Solid:
+    if box.name == "deck":
+        return shape_solid(box, DECK)
+    wheel = Cylinder("", box.position, box.size[1] / 2, box.size[0], rpy=(0, np.pi / 2, box.rpy[2]))
+    return shape_solid(wheel, WHEEL)
 
 
 def _visual_solid(visual: ElementTree.Element, colours: dict[str, list[float]]) -> Solid:

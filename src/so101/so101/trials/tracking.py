@@ -10,7 +10,7 @@ from so101.trials.virtual import virtual_session
 from so101_controllers.targets.basic import QuinticMove, preview
 from so101_controllers.targets.sampled import SampledTarget
 from so101_description.model.dynamics import ArmModel
-from so101_description.robot import Matrix
+from so101_description.robot import SO101, Matrix, RobotSpec
 from so101_estimation.logs import Log
 from so101_hardware.virtual import DEFAULT_ARM, named_arm
 
@@ -47,10 +47,14 @@ def figure_of_eight() -> SampledTarget:
     )
 
 
-def run_controller(controller: str, on_progress: Callable[[float], None]) -> DemoRun:
+def run_controller(
+    controller: str, on_progress: Callable[[float], None], spec: RobotSpec = SO101
+) -> DemoRun:
     """Unfold a fresh virtual arm, follow the path with the stock profile, and park."""
-    path, model = figure_of_eight(), ArmModel()
-    with virtual_session(named_arm(DEFAULT_ARM), parks=True, controller=controller) as session:
+    path, model = figure_of_eight(), ArmModel(spec=spec)
+    with virtual_session(
+        named_arm(DEFAULT_ARM, model=spec.model), parks=True, controller=controller
+    ) as session:
         log = session.track(path, path.unsmoothed, on_progress).log
     tool, target = (
         np.array([model.tool_position(q) for q in log.column(kind)])

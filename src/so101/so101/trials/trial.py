@@ -12,7 +12,7 @@ from so101_controllers.targets.basic import Target
 from so101_controllers.targets.sampled import SampledTarget
 from so101_description.clearance.scene import Scene
 from so101_description.model.dynamics import ArmModel
-from so101_description.robot import ARM, Matrix, Vector
+from so101_description.robot import ARM, SO101, Matrix, RobotSpec, Vector
 from so101_description.servo.profile import Profile, ServoSettings
 from so101_description.system import work_time
 from so101_estimation.estimator.estimate import Estimate
@@ -37,9 +37,10 @@ class Trial(NamedTuple):
     position: Matrix  # true
     goal: Matrix  # as written
     step_time: Vector  # [s]
+    spec: RobotSpec = SO101
 
     def score(self) -> TrialScore:
-        tool = ArmModel().tool_position
+        tool = ArmModel(spec=self.spec).tool_position
         misses = [tool(q) - tool(aim) for q, aim in zip(self.position, self.target, strict=True)]
         return TrialScore(
             *score(self.position, self.target),
@@ -102,6 +103,7 @@ def run_trial(
         np.array(positions[rows]),
         log.column("goal"),
         np.add(observing[rows], deciding[rows]),
+        virtual.profile.spec,
     )
 
 

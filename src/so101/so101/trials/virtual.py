@@ -25,7 +25,9 @@ def virtual_session(
     """
     session = None
     try:
-        with open_session(LockStepPort(arm), arm.calibration, profile, **options) as session:
+        with open_session(
+            LockStepPort(arm), arm.calibration, profile, model=arm.profile.spec.model, **options
+        ) as session:
             try:
                 yield session
             finally:

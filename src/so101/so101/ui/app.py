@@ -64,7 +64,7 @@ class Page:
         on_ready: Callable[[], None],
     ) -> None:
         first = next(snapshots)
-        kinematics = Kinematics(first.tool_point)
+        kinematics = Kinematics(first.tool_point, first.spec)
         self._pages.tell(setting=telling.setting(first) | {"watching": pilot is None})
         on_ready()
         for snapshot in chain([first], snapshots):

@@ -27,7 +27,7 @@ class _Figure:
     """One drawing of the arm. It moves only by a visible amount, so a still page rests."""
 
     def __init__(self, scene: viser.SceneApi, name: str, solid: ArmSolid, **look: Any) -> None:
-        self._model, self._pose = ArmModel(), np.full(JOINT_COUNT, np.inf)
+        self._model, self._pose = ArmModel(spec=solid.spec), np.full(JOINT_COUNT, np.inf)
         self._root = scene.add_frame(name, show_axes=False)
         self._links = {link: scene.add_frame(f"{name}/{link}", False) for link in solid.links}
         for link, shape in solid.links.items():
@@ -48,7 +48,11 @@ class Stage:
         self, server: viser.ViserServer, first: Snapshot, on_drag: Callable[[Vector], None] | None
     ) -> None:
         self._server, scene = server, server.scene
-        self._tool_point, self._kinematics = first.tool_point, Kinematics(first.tool_point)
+        self._tool_point, self._kinematics = (
+            first.tool_point,
+            Kinematics(first.tool_point, first.spec),
+        )
+        self._spec = first.spec
         server.initial_camera.position = EYE
         server.initial_camera.look_at = LOOK_AT
         server.initial_camera.fov = FIELD_OF_VIEW
@@ -58,7 +62,7 @@ class Stage:
             "/light", ground_color=(150, 150, 150), intensity=1.6, position=(0, 0, 1)
         )
         _add_surroundings(scene, first.scene or Scene())
-        solid = ArmSolid()
+        solid = ArmSolid(first.spec)
         self._arm = _Figure(scene, "/arm", solid)
         self._target = _Figure(scene, "/target", solid, color=BLUE, opacity=0.3)
         self._planned, self._was_felt = 0, False
@@ -98,7 +102,7 @@ class Stage:
 
     def trace(self, name: str, poses: Matrix | None) -> None:
         """Draw the tool's way through these poses, as one of LINES."""
-        kinematics = Kinematics(self._tool_point)  # of its own, as any thread may call this
+        kinematics = Kinematics(self._tool_point, self._spec)  # its own, as any thread may call
         way = [kinematics.base_from_tool(q)[:3, 3] for q in (() if poses is None else poses)]
         self.lines(name, [np.array(way).reshape(-1, 3)])
 

@@ -118,7 +118,7 @@ class Work:
 
     def compare(self) -> str:
         """Follow one path in LeRobot's way and then in ours, which it stays in."""
-        path, kinematics = make_path(*TEST_PATH), Kinematics(self._arm.snapshot().tool_point)
+        path, kinematics = make_path(*TEST_PATH), Kinematics.of(self._arm.profile)
         rows = named_pose("ready") + TEST_SIZE * (path.position - path.position[0])
         rows[:, GRIPPER] = np.nan
         results: dict[str, Any] = {}

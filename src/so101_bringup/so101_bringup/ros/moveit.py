@@ -10,7 +10,7 @@ from transforms3d.euler import mat2euler
 
 from so101_description.model.bodies import bodies_of
 from so101_description.model.frames import inverse
-from so101_description.robot import GRIPPER, JOINT_COUNT, JOINT_NAMES, SO101, JointLimits
+from so101_description.robot import GRIPPER, JOINT_COUNT, JOINT_NAMES, SO101, JointLimits, RobotSpec
 
 # [rad] KDL's solutions often lie on a limit, and the guard keeps each joint off its stops.
 RANGE_MARGIN = 0.015
@@ -42,9 +42,9 @@ def robot_parameters(config: Path, prefix: str, limits: JointLimits) -> dict[str
     }
 
 
-def as_one_chain(urdf: str, prefix: str) -> str:
+def as_one_chain(urdf: str, prefix: str, spec: RobotSpec = SO101) -> str:
     """The same arm with its jaw hung from the tool's frame, since Servo needs a chain of six."""
-    robot, placements = ElementTree.fromstring(urdf), bodies_of(SO101).placements
+    robot, placements = ElementTree.fromstring(urdf), bodies_of(spec).placements
     jaw = f"joint[@name='{JOINT_NAMES[GRIPPER]}']"
     hinge = inverse(placements[-1]) @ placements[GRIPPER]
     robot.findall(f"{jaw}/parent")[0].set("link", prefix + SO101.tool_frame)

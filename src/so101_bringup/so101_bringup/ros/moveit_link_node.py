@@ -33,6 +33,7 @@ class MoveItLinkNode(So101Node):
         self._scene = load_scene(scene) if scene else Scene()
         self._range: JointLimits | None = None
         self._pose: Vector | None = None
+        self._spec = SO101
         self._states = self.create_publisher(JointState, STATES, qos.RELIABLE)
         self.listen(String, SETTINGS, self._take_settings, qos.LATCHED)
         self.react(JointState, "joint_states", self._take_state, qos.LATEST)
@@ -44,7 +45,8 @@ class MoveItLinkNode(So101Node):
         self.pace = self._await_move_group
 
     def _take_settings(self, message: String) -> None:
-        self._range = planning_range(Settings.from_json(message.data).limits)
+        settings = Settings.from_json(message.data)
+        self._range, self._spec = planning_range(settings.limits), settings.profile.spec
 
     def _take_state(self, state: JointState) -> None:
         """A parked arm lies on its stops, and MoveIt starts from no state outside its range."""
@@ -70,7 +72,7 @@ class MoveItLinkNode(So101Node):
         shapes = list(scene.obstacles)
         if (height := scene.table_height) is not None:
             if is_folded(pose):  # with rough zeros, an arm that lies on the table seems to be in it
-                height = min(height, Clearance().lowest_point(pose))
+                height = min(height, Clearance(spec=self._spec).lowest_point(pose))
             centre = height - TABLE_ROOM - 0.5 * TABLE_SIZE[2]
             shapes.append(Box(TABLE, (0.0, 0.0, centre), TABLE_SIZE))
         message.world.collision_objects = [self._object(one, SO101.base_frame) for one in shapes]

@@ -14,7 +14,7 @@ from so101_controllers.ros.trajectories import to_waypoints
 from so101_controllers.targets.basic import Setpoint
 from so101_controllers.targets.waypoints import through
 from so101_description.model.dynamics import ArmModel
-from so101_description.robot import JOINT_COUNT, SO101, JointLimits, Vector
+from so101_description.robot import JOINT_COUNT, MODELS, SO101, JointLimits, Vector, spec_of
 from so101_description.ros import qos
 from so101_description.ros.inbox import Inbox
 from so101_description.ros.joint_order import by_joint
@@ -43,7 +43,9 @@ class PathsNode(So101Node):
             self.parameter("frame_prefix", "", "Of the arm's tf frames") + SO101.base_frame
         )
         length = self.parameter("trail_length", 1.0, "[m] of path that is kept", within=(0.01, 10))
-        self._model = ArmModel()
+        self._model = ArmModel(
+            spec=spec_of(self.parameter("model", SO101.model, "Of the robot", choices=(*MODELS,)))
+        )
         self._position = np.zeros(JOINT_COUNT)
         self._inboxes = {name: Inbox(self, JointState, topic) for name, topic in TRAILS.items()}
         self._lines: dict[str, deque[Point]] = {

@@ -1,5 +1,7 @@
 """Where the tool and the links are, and how freely the tool can move."""
 
+from typing import Self
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -7,6 +9,8 @@ from so101_description.errors import So101Error
 from so101_description.model.dynamics import ArmModel
 from so101_description.model.frames import inverse, pose_from_rpy
 from so101_description.robot import ARM, SO101, Matrix, RobotSpec, Vector
+from so101_description.servo.profile import Profile
+from so101_estimation.identification import zeros
 
 
 class Kinematics:
@@ -15,6 +19,11 @@ class Kinematics:
     def __init__(self, tool_point: ArrayLike = (0.0, 0.0, 0.0), spec: RobotSpec = SO101) -> None:
         self._model = ArmModel(spec=spec)
         self.frame_from_tool = pose_from_rpy(tool_point)
+
+    @classmethod
+    def of(cls, profile: Profile) -> Self:
+        """For the robot that a profile describes, and its measured tool."""
+        return cls(zeros.tool_point(profile), profile.spec)
 
     def base_from_tool(self, q: Vector) -> Matrix:
         """The tool's pose. Its z axis is the approach direction, along the fingers."""

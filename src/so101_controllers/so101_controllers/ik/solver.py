@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import product
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +17,8 @@ from so101_description.errors import So101Error
 from so101_description.model.chain import joint_placements
 from so101_description.model.dynamics import ArmModel
 from so101_description.robot import ARM, SO101, JointLimits, Matrix, RobotSpec, Vector, as_pose
+from so101_description.servo.profile import Profile
+from so101_estimation.identification import zeros
 
 POSITION_TOLERANCE = 1e-4  # [m]
 ANGLE_TOLERANCE = 1e-3  # [rad] under a tick
@@ -115,6 +117,11 @@ class IkSolver:
         self._table = np.ascontiguousarray(table.T, np.float32)
         self._trace = np.empty(_BATCH * 2 * ITERATIONS_PER_ATTEMPT)
         self.solve(ToolTarget.at((0.2, 0.0, 0.1)))  # compile now, not within a time budget
+
+    @classmethod
+    def of(cls, profile: Profile, limits: JointLimits | None = None) -> Self:
+        """For the robot that a profile describes, and its measured tool."""
+        return cls(limits, zeros.tool_point(profile), profile.spec)
 
     def solve(
         self,

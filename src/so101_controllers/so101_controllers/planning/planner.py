@@ -68,8 +68,8 @@ class Planner:
         if not MIN_MARGIN <= margin <= MAX_MARGIN:
             raise PlanningError(f"the margin is {margin:g} m; give {MIN_MARGIN} to {MAX_MARGIN} m")
         self.limits, self.margin = limits or MotionLimits(), margin
-        self.clearance = Clearance(scene)
-        self.solver = IkSolver(self.limits.joints, self.limits.tool_point)
+        self.clearance = Clearance(scene, spec=self.limits.profile.spec)
+        self.solver = IkSolver(self.limits.joints, self.limits.tool_point, self.clearance.spec)
         # This compiles now, and not within a search's time.
         anywhere = self.solver.spec.pose("ready")
         FreeSpace(self.clearance, margin, [anywhere]).allows(anywhere, anywhere)

@@ -20,7 +20,7 @@ from so101_description.clearance.scene import DEFAULT_MARGIN, MAX_MARGIN, MIN_MA
 from so101_description.clearance.scene_file import load_scene
 from so101_description.errors import So101Error
 from so101_description.model.bodies import bodies_of
-from so101_description.robot import ARM, JOINT_COUNT, SO101, Vector
+from so101_description.robot import ARM, JOINT_COUNT, Vector
 from so101_description.ros import qos
 from so101_description.ros.hardware_topics import READINGS, SETTINGS, STATE, Settings, Status
 from so101_description.ros.inbox import Inbox
@@ -77,7 +77,10 @@ class PlannerNode(So101Node):
 
     def _connect(self, message: String) -> None:
         self._settings, self._errand = Settings.from_json(message.data), None
-        self._tip = tool_point(self._settings.profile)
+        self._tip, self._poses.spec = (
+            tool_point(self._settings.profile),
+            self._settings.profile.spec,
+        )
         self._report({"status": "idle", "message": "Waiting for a pose"})
 
     def _take_state(self, message: String) -> None:
@@ -180,7 +183,7 @@ class PlannerNode(So101Node):
             self._handles.applyChanges()
 
     def _tool(self, q: Vector) -> Vector:
-        return bodies_of(SO101).tool_pose(q)[:3] @ [*self._tip, 1.0]
+        return bodies_of(self._poses.spec).tool_pose(q)[:3] @ [*self._tip, 1.0]
 
 
 def main() -> None:

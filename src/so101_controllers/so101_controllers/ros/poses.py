@@ -1,6 +1,5 @@
 """From a stamped pose to a target for the tool."""
 
-from functools import cached_property
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
@@ -31,6 +30,7 @@ class PoseReader:
     def __init__(self, node: So101Node, frame_prefix: str) -> None:
         self._node, self._prefix = node, frame_prefix
         self._tf: Any = None
+        self.spec = SO101  # its node sets this once the hardware node has told it
         self._orientation = node.parameter(
             "orientation",
             "free",
@@ -59,11 +59,11 @@ class PoseReader:
         for transform in message.transforms:
             self._tf.set_transform_static(transform, self._node.get_name())
 
-    @cached_property
+    @property
     def _kinematics(self) -> "Kinematics":
         from so101_controllers.ik.kinematics import Kinematics  # an idle planner does without
 
-        return Kinematics()
+        return Kinematics(spec=self.spec)
 
     def _base_from(self, frame: str, joints: Vector) -> Matrix:
         frame = frame.lstrip("/") or f"{self._prefix}{SO101.base_frame}"

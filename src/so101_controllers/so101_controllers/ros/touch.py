@@ -17,7 +17,6 @@ from so101_description.robot import TOOL_FRAME
 from so101_description.ros import qos
 from so101_description.ros.messages import to_stamp
 from so101_estimation.estimator.estimate import Estimate
-from so101_estimation.identification.zeros import tool_point
 
 FORCE_PERIOD, RETRY_PERIOD = 0.05, 0.3  # [s]
 
@@ -53,7 +52,8 @@ class ToolTopics:
                 "parameter controller to impedance, or send the pose to planner/pose"
             )
         if self._solves_for is not (context := controller.context):
-            self._solver = IkSolver(context.limits, tool_point(context.profile))
+            self._solver = IkSolver.of(context.profile, context.limits)
+            self._poses.spec = context.profile.spec
             self._solves_for, now = context, node.time_for_target()
         target = self._poses.target(message, controller.estimate.position)
         move = aim(self._solver, node.director.sample(now), target, self._speed)

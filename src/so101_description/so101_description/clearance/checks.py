@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from so101_description.clearance import distance
+from so101_description.clearance.chassis import chassis_boxes
 from so101_description.clearance.scene import TABLE, Box, Cylinder, Scene, Shape, Sphere, Triple
 from so101_description.model.chain import TOOL, joint_placements, new_frames
 from so101_description.model.urdf import robot_urdf
@@ -170,7 +171,8 @@ def _body_pairs(spec: RobotSpec, scene: Scene) -> list[Pair]:
     pairs += product(links[:-2], held)  # the last two are the jaws
     if scene.table_height is not None:
         pairs += product([*links[2:], *held], [TABLE])  # the shoulder only turns about the vertical
-    return [*pairs, *product([*links[1:], *held], [shape.name for shape in scene.obstacles])]
+    obstacles = dict.fromkeys(shape.name for shape in scene.obstacles)  # one may have many shapes
+    return [*pairs, *product([*links[1:], *held], obstacles)]
 
 
 def _build_geometry(spec: RobotSpec, scene: Scene, pairs: list[Pair]) -> distance.Geometry:
@@ -179,6 +181,7 @@ def _build_geometry(spec: RobotSpec, scene: Scene, pairs: list[Pair]) -> distanc
         for link, name in enumerate(spec.links)
         for box in link_boxes(spec)[name]
     ]
+    solids += [(spec.base_frame, 0, distance.BOX, box) for box in chassis_boxes(spec)]
     solids += [(shape.name, 0, _KINDS[type(shape)], shape) for shape in scene.obstacles]
     if scene.held:  # as the box that encloses it
         solids.append((scene.held.name, TOOL, distance.BOX, scene.held))

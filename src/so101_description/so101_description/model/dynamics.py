@@ -1,5 +1,7 @@
 """The arm as rigid bodies: its kinematics and dynamics."""
 
+from typing import Self
+
 import numpy as np
 
 from so101_description.compiling import kernel, subroutine
@@ -14,6 +16,7 @@ from so101_description.robot import (
     RobotSpec,
     Vector,
 )
+from so101_description.servo.profile import Profile
 
 GRAVITY = 9.81  # [m/s²] as in MuJoCo
 Triple = tuple[float, float, float]
@@ -38,6 +41,11 @@ class ArmModel:
         self._columns = np.empty((JOINT_COUNT, 3))
         self.gravity(self._still)  # whatever must be compiled is, before anything moves
         self.tool_jacobian(self._still)
+
+    @classmethod
+    def of(cls, profile: Profile) -> Self:
+        """The robot that a profile describes, with its payload."""
+        return cls(profile.payload, profile.spec)
 
     def gravity(self, q: Vector) -> Vector:
         """Joint torque [N m] that holds the arm still at q."""

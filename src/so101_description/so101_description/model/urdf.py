@@ -25,7 +25,7 @@ def robot_urdf(meshes: Path | None = None, prefix: str = "", spec: RobotSpec = S
     if missing := [file.name for file in files if not file.is_file()]:
         raise MeshError(
             f"{meshes} lacks {len(missing)} of the {len(files)} meshes, such as {missing[0]}; "
-            "give the folder Simulation/SO101/assets of TheRobotStudio/SO-ARM100"
+            f"give the folder {spec.meshes} of TheRobotStudio/SO-ARM100"
         )
     return urdf
 
@@ -33,11 +33,11 @@ def robot_urdf(meshes: Path | None = None, prefix: str = "", spec: RobotSpec = S
 @cache
 def _expand(source: Path, meshes: str, prefix: str) -> str:
     """Expanding takes 0.3 s, so our own plain URDF is kept beside the bytecode, under its hash."""
-    if source != SO101.xacro or meshes or prefix:
+    if source.parent != SO101.xacro.parent or meshes or prefix:
         return _run_xacro(source, meshes, prefix)
     files = sorted(file for file in source.parent.iterdir() if file.is_file())
     digest = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]
-    kept = Path(__file__).with_name("__pycache__") / f"{digest}.urdf"
+    kept = Path(__file__).with_name("__pycache__") / f"{source.name}-{digest}.urdf"
     if kept.is_file():
         return kept.read_text(encoding="utf-8")
     urdf = _run_xacro(source, meshes, prefix)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from so101_description.errors import So101Error
-from so101_description.robot import JOINT_COUNT, Mask, Vector
+from so101_description.robot import JOINT_COUNT, SO101, Mask, ModelError, RobotSpec, Vector, spec_of
 
 ACCELERATION_UNIT = 0.1534  # [rad/s²] one count of registers 41 and 85: 100 ticks/s²
 RAMP_TOP_SPEED = 5.2  # [rad/s] of the firmware's setpoint while the ramp is on
@@ -101,6 +101,28 @@ class Profile:
     # Further top-level sections of the file, as plain YAML data, each owned by its feature.
     sections: Mapping[str, Any] = field(default_factory=dict)
     virtual: bool = False  # it was measured on the simulated arm
+    spec: RobotSpec = SO101  # the kind of robot, whose links and masses go with these servos
+
+    def as_model(self, model: str | None) -> "Profile":
+        """This profile for the robot that `--model` names, or as it is if that names none.
+
+        Raises:
+            ModelError: the profile says that it is of another arm.
+        """
+        spec = self.spec if model is None else spec_of(model)
+        if spec.xacro != self.spec.xacro:
+            if self.spec != SO101:  # which is also what a profile without a model is taken for
+                raise ModelError(
+                    f"the model is {spec.model}, but the profile has `robot_model: "
+                    f"{self.spec.model}`; leave the model out, or give this arm's own profile"
+                )
+            if self.source != "stock":
+                logger.warning(
+                    "The profile was fitted with an SO-101's masses; `so101 identify --model %s` "
+                    "makes a better one.",
+                    spec.model,
+                )
+        return replace(self, spec=spec)
 
     def sigma(self, name: str) -> Vector:
         """One standard deviation of a joint parameter: as measured, else as arms differ."""
@@ -198,7 +220,7 @@ STOCK_SPREAD = {
 TORQUE_PARAMETERS = ("stiffness", "damping", "inertia", "friction", "stribeck", "torque_limit")
 
 
-def stock_profile(voltage: float = 7.4) -> Profile:
+def stock_profile(voltage: float = 7.4, model: str | None = None) -> Profile:
     """What recordings of real arms show at P = 16, for a supply [V] and its type of servo."""
     stiffness, rated_voltage = (22.0, 12.0) if voltage > HIGH_VOLTAGE else (17.0, 7.4)
 
@@ -223,4 +245,4 @@ def stock_profile(voltage: float = 7.4) -> Profile:
         cogging=each(0.045),
     )
     plausible = min(max(voltage, 0.55 * rated_voltage), 1.25 * rated_voltage)
-    return Profile(joints, voltage=rated_voltage)._for_voltage(plausible)
+    return Profile(joints, voltage=rated_voltage, spec=spec_of(model))._for_voltage(plausible)

@@ -18,7 +18,7 @@ from so101_description.files import (
     replacing,
     typed_entries,
 )
-from so101_description.robot import JOINT_NAMES, Vector
+from so101_description.robot import JOINT_NAMES, MODELS, SO101, Vector
 from so101_description.servo.profile import (
     PARAMETER_NAMES,
     ZERO_SOURCES,
@@ -26,6 +26,7 @@ from so101_description.servo.profile import (
     Profile,
     ProfileError,
     ServoSettings,
+    stock_profile,
 )
 from so101_description.servo.profile_sections import JOINT_KEYS, check_keys, check_sections
 from so101_description.yaml_text import dump_yaml, parse_yaml
@@ -60,6 +61,7 @@ LIKELY_ZERO_CORRECTION = 0.35  # [rad]
 _CORE_KEYS = (
     "format",
     "virtual",
+    "robot_model",
     "source",
     "settings",
     "voltage",
@@ -97,6 +99,11 @@ def load_profile(path: Path | str) -> Profile:
             message = "%s: %s.zero_correction is in radians, and %g is an unlikely %.0f°."
             logger.warning(message, path, name, zero, math.degrees(zero))
     return profile
+
+
+def profile_or_stock(path: Path | str | None, model: str | None, voltage: float = 7.4) -> Profile:
+    """The profile in a file, or else the stock one for a supply [V], as that of `model`."""
+    return load_profile(path).as_model(model) if path else stock_profile(voltage, model)
 
 
 def save_profile(path: Path | str, profile: Profile) -> Path | None:
@@ -174,6 +181,7 @@ def to_document(profile: Profile) -> dict[str, Any]:
     return {
         "format": FORMAT,
         **({"virtual": True} if profile.virtual else {}),
+        **({} if profile.spec.model == SO101.model else {"robot_model": profile.spec.model}),
         "source": profile.source,
         "settings": {name: int(value) for name, value in asdict(profile.settings).items()},
         "voltage": round(float(profile.voltage), 3),
@@ -231,6 +239,7 @@ def from_document(document: Any) -> Profile:
         voltage_known=_choice(document.get("voltage_known", True), "voltage_known", (True, False)),
         sections=sections,
         virtual=_choice(document.get("virtual", False), "virtual", (True, False)),
+        spec=MODELS[_choice(document.get("robot_model", SO101.model), "robot_model", (*MODELS,))],
     )
 
 

@@ -19,7 +19,7 @@ from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 
 from so101_description.model.dynamics import ArmModel
-from so101_description.robot import ARM, Matrix, Vector
+from so101_description.robot import ARM, SO101, Matrix, RobotSpec, Vector
 from so101_estimation.camera.board import MAX_REPROJECTION_PX, Sighting
 from so101_estimation.camera.lens import CameraError, Intrinsics, opencv
 from so101_estimation.camera.mounted import Mount
@@ -50,7 +50,11 @@ class HandEye:
 
 
 def calibrate_hand_eye(
-    sightings: Sequence[Sighting], joints: Matrix, intrinsics: Intrinsics, mount: Mount
+    sightings: Sequence[Sighting],
+    joints: Matrix,
+    intrinsics: Intrinsics,
+    mount: Mount,
+    spec: RobotSpec = SO101,
 ) -> HandEye:
     """Locate a camera from one sighting per row of `joints` [rad, with zero corrections].
 
@@ -61,7 +65,7 @@ def calibrate_hand_eye(
     check_pose_count(len(sightings))
     for sighting in sightings:
         intrinsics.check_size(*sighting.size, sighting.name)
-    loop = _Loop(sightings, joints, intrinsics, mount)
+    loop = _Loop(sightings, joints, intrinsics, mount, spec)
     loop.check_turns()
     poses = loop.closed_form()
     for joint_sigma in JOINT_SIGMAS:
@@ -116,9 +120,14 @@ class _Loop:
     """The views' poses and their uncertainty. Errors are small motions in the board's frame."""
 
     def __init__(
-        self, sightings: Sequence[Sighting], joints: Matrix, intrinsics: Intrinsics, mount: Mount
+        self,
+        sightings: Sequence[Sighting],
+        joints: Matrix,
+        intrinsics: Intrinsics,
+        mount: Mount,
+        spec: RobotSpec,
     ) -> None:
-        model = ArmModel()
+        model = ArmModel(spec=spec)
         self._sightings, self._mount = sightings, mount
         located = [_locate_board(sighting, intrinsics) for sighting in sightings]
         self._camera_from_board = np.array([pose for pose, _ in located])

@@ -5,7 +5,7 @@ from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 
 from so101_description.model.dynamics import ArmModel
-from so101_description.robot import ARM, TICK, Matrix
+from so101_description.robot import ARM, SO101, TICK, Matrix, RobotSpec
 from so101_estimation.camera.board import Board, Image
 from so101_estimation.camera.lens import Intrinsics, opencv
 from so101_estimation.camera.mounted import Mount
@@ -80,9 +80,10 @@ def photograph_poses(
     rig: tuple[Matrix, Matrix],
     count: int,
     rng: Generator,
+    spec: RobotSpec = SO101,
 ) -> tuple[Matrix, list[Image]]:
     """Joint readings, in whole ticks, and images of random poses that have the board in view."""
-    model = ArmModel()
+    model = ArmModel(spec=spec)
     camera_from_parent, holder_from_board = np.linalg.inv(rig[0]), rig[1]
     outline = np.array([[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0]]) * board.square
     outline = outline * [board.columns, board.rows, 0]

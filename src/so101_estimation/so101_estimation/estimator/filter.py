@@ -50,7 +50,7 @@ class Filter:
         self.travel = self.missed = 0.0
         self._touched = False
         self._profile = profile
-        self._model, self._residual = ArmModel(), Residual.of(profile)
+        self._model, self._residual = ArmModel(spec=profile.spec), Residual.of(profile)
         unlimited = np.full(JOINT_COUNT, np.inf)
         self._limits = np.array(limits or (-unlimited, unlimited))
         self._x, self._covariance, self._bounds = parameter_prior(profile)

@@ -116,7 +116,7 @@ def _timing_parts(log: Log, goal: Matrix, profile: Profile) -> tuple[Matrix, dic
 
 def _servo_parts(log: Log, gap: Matrix, position: Matrix, profile: Profile) -> dict[str, Matrix]:
     """What the gap between setpoint and position is spent on."""
-    joints, model, period = profile.joints, ArmModel(profile.payload), typical_period(log.time)
+    joints, model, period = profile.joints, ArmModel.of(profile), typical_period(log.time)
     slopes = np.pad(
         np.diff(position, axis=0) / np.diff(log.time)[:, None], ((1, 1), (0, 0)), "edge"
     )

@@ -9,7 +9,15 @@ from numpy.random import Generator
 from so101_description.clearance.checks import Clearance
 from so101_description.clearance.scene import Scene
 from so101_description.model.dynamics import ArmModel
-from so101_description.robot import JOINT_COUNT, JointLimits, Matrix, Vector, named_pose
+from so101_description.robot import (
+    JOINT_COUNT,
+    SO101,
+    JointLimits,
+    Matrix,
+    RobotSpec,
+    Vector,
+    named_pose,
+)
 from so101_estimation.identification.screening import FitError
 
 RATE = 100.0  # [Hz] of the rows
@@ -40,7 +48,11 @@ class Excitation(NamedTuple):
 
 
 def plan_excitation(
-    limits: JointLimits, seconds: float = DEFAULT_SECONDS, scene: Scene | None = None, seed: int = 0
+    limits: JointLimits,
+    seconds: float = DEFAULT_SECONDS,
+    scene: Scene | None = None,
+    seed: int = 0,
+    spec: RobotSpec = SO101,
 ) -> Excitation:
     """At most `seconds` of moves, creeps, holds, steps and swings, then a multisine to validate.
 
@@ -49,7 +61,7 @@ def plan_excitation(
     """
     if not LEAST_SECONDS <= seconds <= MOST_SECONDS:
         raise FitError(f"--seconds is {seconds:g}; give {LEAST_SECONDS:g} to {MOST_SECONDS:g}")
-    space, rng = _FreeSpace(limits, scene or Scene()), np.random.default_rng(seed)
+    space, rng = _FreeSpace(limits, scene or Scene(), spec), np.random.default_rng(seed)
     start = np.clip(named_pose("ready"), space.lower, space.upper)
     pieces = [space.first(lambda tries: _hold(space.pose(rng) if tries else start, 0.5))]
     budget = RATE * (seconds - VALIDATION_SECONDS)
@@ -64,8 +76,8 @@ def plan_excitation(
 
 
 class _FreeSpace:
-    def __init__(self, limits: JointLimits, scene: Scene) -> None:
-        self._model, self._clearance = ArmModel(), Clearance(scene)
+    def __init__(self, limits: JointLimits, scene: Scene, spec: RobotSpec) -> None:
+        self._model, self._clearance = ArmModel(spec=spec), Clearance(scene, spec=spec)
         own = [set(pair) <= set(self._clearance.spec.links) for pair in self._clearance.pairs]
         self._margins = np.where(own, LINK_MARGIN, SCENE_MARGIN)
         self._limits = JointLimits(limits.lower + LIMIT_MARGIN, limits.upper - LIMIT_MARGIN)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from so101_description.robot import JOINT_NAMES, Mask
+from so101_description.robot import JOINT_NAMES, SO101, Mask, RobotSpec, spec_of
 from so101_description.servo import residual
 from so101_description.servo.profile import Profile, ServoSettings, stock_profile
 from so101_estimation.identification.conditions import Conditions, shared_conditions, thinned
@@ -78,7 +78,7 @@ def _fit(
     prior = Prior(stock)
     stated = [given.acceleration_of(log) for log in logs]
     pieces, origin = thinned(logs, notes)
-    samples = Samples(pieces, [usable[i] for i in origin], [stated[i] for i in origin])
+    samples = Samples(pieces, [usable[i] for i in origin], [stated[i] for i in origin], stock.spec)
     if not samples.joints:
         raise FitError(f"the arm is folded or on its stops throughout; {REMEDY}")
     samples.set_loads(stock.zero_correction, stock.payload)
@@ -164,6 +164,7 @@ def _starting_profile(
         voltage=voltage or stock.voltage,
         voltage_known=voltage is not None,
         payload=given.payload or 0.0,
+        spec=_robot_of(logs, base),
         virtual=any(log.virtual for log in logs),
         zero_correction=logs[0].zero_correction,
         zero_source=tuple("gravity" if zero else "none" for zero in logs[0].zero_correction),
@@ -180,6 +181,14 @@ def _starting_profile(
         zero_source=tuple(np.where(known, base.zero_source, stock.zero_source).tolist()),
         uncertainty={k: v for k, v in base.uncertainty.items() if k == "zero_correction"},
     )
+
+
+def _robot_of(logs: Sequence[Log], base: Profile | None) -> RobotSpec:
+    """A log's file tells only the arm, so an earlier profile of that arm may add the wheels."""
+    told = [spec_of(log.model) for log in logs if log.model]
+    if base and (not told or (told[0].xacro == base.spec.xacro and not told[0].base)):
+        return base.spec
+    return told[0] if told else SO101
 
 
 def _open_gravity(logs: Sequence[Log], stock: Profile, given: Conditions, notes: list[str]) -> Mask:

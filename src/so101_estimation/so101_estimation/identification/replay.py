@@ -117,7 +117,7 @@ def replay(log: Log, profile: Profile, progress: Callable[[float], None] | None 
     goal = bridged(log.time, log.column("goal"), hold=True)
     first = np.where(log.has("position"), bridged(log.time, log.column("position"))[0], goal[0])
     goal += to_model + goal_offset(profile, log)
-    model, parameters = ArmModel(profile.payload), parameter_rows(profile.joints)
+    model, parameters = ArmModel.of(profile), parameter_rows(profile.joints)
     first, still = first + to_model, np.zeros(JOINT_COUNT)
     goal = _as_received(goal, first, model, profile)
     integrals = setpoint_integrals(time, goal, profile)

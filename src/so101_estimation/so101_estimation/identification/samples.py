@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from so101_description.model.dynamics import ArmModel
-from so101_description.robot import JOINT_COUNT, Mask, Matrix, Vector
+from so101_description.robot import JOINT_COUNT, SO101, Mask, Matrix, RobotSpec, Vector
 from so101_description.servo.profile import ACCELERATION_UNIT
 from so101_description.servo.simulation import GRID, LEAD_IN, setpoint_integral, simulate_lanes
 from so101_estimation.identification.screening import LONGEST_HOLE, free_rows
@@ -44,7 +44,14 @@ class Samples:
     The torque between joints comes from the measured motion, so each joint is simulated alone.
     """
 
-    def __init__(self, logs: Sequence[Log], usable: Sequence[Mask], ramps: Sequence[int]) -> None:
+    def __init__(
+        self,
+        logs: Sequence[Log],
+        usable: Sequence[Mask],
+        ramps: Sequence[int],
+        spec: RobotSpec = SO101,
+    ) -> None:
+        self._spec = spec
         self._times = [log.time for log in logs]
         self._goals = [_raw(log, "goal") for log in logs]
         motions = [differentiate(log.time, _raw(log, "position")) for log in logs]
@@ -90,10 +97,10 @@ class Samples:
         """Work out the rigid-body torques, linear in the payload and, near these, in the zeros."""
         self.zero_correction = zero_correction
         motion = self.motion._replace(position=self.motion.position + zero_correction)
-        self.link_inertia, self.load = split_dynamics(ArmModel(), motion)
-        inertia, load = split_dynamics(ArmModel(payload=1.0), motion)
+        self.link_inertia, self.load = split_dynamics(ArmModel(spec=self._spec), motion)
+        inertia, load = split_dynamics(ArmModel(1.0, self._spec), motion)
         self._zeros = zero_correction[list(GRAVITY_ZEROS)]
-        model, nudge = ArmModel(max(payload, 0.0)), 1e-4
+        model, nudge = ArmModel(max(payload, 0.0), self._spec), 1e-4
         level = gravity_along(model, motion.position)
         nudges = nudge * np.eye(JOINT_COUNT)[list(GRAVITY_ZEROS)]
         tilts = [(gravity_along(model, motion.position + one) - level) / nudge for one in nudges]

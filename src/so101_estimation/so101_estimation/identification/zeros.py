@@ -156,7 +156,7 @@ class _Problem:
     def __init__(self, touches: Touches, profile: Profile) -> None:
         from so101_description.model.dynamics import ArmModel  # those who only read need no Numba
 
-        self._model = ArmModel()
+        self._model = ArmModel(spec=profile.spec)
         self._touches, self._old_zeros = touches, profile.zero_correction
         self._unmeasured = np.isnan(touches.points)
         labels = touches.labels or [""] * len(touches.joints)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from so101_description.files import keep_if_real, replacing
-from so101_description.robot import JOINT_COUNT, JOINT_NAMES, Matrix, Vector
+from so101_description.robot import JOINT_COUNT, JOINT_NAMES, SO100, Matrix, Vector, spec_of
 from so101_description.servo.profile import ServoSettings
 from so101_estimation.logs import checks
 from so101_estimation.logs.log import Log, LogError
@@ -16,7 +16,8 @@ from so101_estimation.logs.log import Log, LogError
 SETTING_COLUMNS = tuple(f"servo_{setting.name}" for setting in fields(ServoSettings))
 VOLTAGE_COLUMN, DELAY_COLUMN = "supply_voltage", "goal_delay"
 VIRTUAL_COLUMN = "virtual"  # 1 in a file that comes from the simulated arm
-CONSTANT_COLUMNS = (*SETTING_COLUMNS, VOLTAGE_COLUMN, DELAY_COLUMN, VIRTUAL_COLUMN)
+SO100_COLUMN = "is_so100"  # 1 in a file that comes from that arm
+CONSTANT_COLUMNS = (*SETTING_COLUMNS, VOLTAGE_COLUMN, DELAY_COLUMN, VIRTUAL_COLUMN, SO100_COLUMN)
 ZERO_KIND = "zero_correction"
 WRITE_BLOCK_ROWS = 4096
 
@@ -71,6 +72,7 @@ def _constants(log: Log) -> dict[str, float]:
     for joint, zero in zip(JOINT_NAMES, log.zero_correction, strict=True):
         stated[f"{joint}.{ZERO_KIND}"] = zero
     stated[VIRTUAL_COLUMN] = log.virtual
+    stated[SO100_COLUMN] = spec_of(log.model).xacro == SO100.xacro
     settings = zip(SETTING_COLUMNS, astuple(log.settings), strict=True) if log.settings else ()
     return dict(settings) | {name: value for name, value in stated.items() if value}
 
@@ -92,6 +94,7 @@ def with_constants(log: Log, columns: Mapping[str, Vector], place: checks.Place)
         voltage=median(VOLTAGE_COLUMN, 0.0, 20.0, "volts") or None,
         goal_delay=median(DELAY_COLUMN, -1.0, 1.0, "seconds"),
         virtual=bool(np.nansum(columns.get(VIRTUAL_COLUMN, 0.0))),
+        model=SO100.model if np.nansum(columns.get(SO100_COLUMN, 0.0)) else None,
     )
 
 

@@ -38,6 +38,7 @@ class Log:
     goal_delay: float = 0.0  # [s] typically, from a row's time to the writing of its goal
     virtual: bool = False  # it comes from the simulated arm
     forces: Mapping[str, Vector] = field(default_factory=dict)  # [N] (n,), by FORCE_COLUMNS
+    model: str | None = None  # of the robot, if the log tells that it is no SO-101
 
     def __len__(self) -> int:
         return len(self.time)

@@ -24,8 +24,9 @@ class Recorder:
         settings: ServoSettings | None = None,
         zero_correction: Vector | None = None,
         virtual: bool = False,
+        model: str | None = None,
     ) -> None:
-        self.virtual = virtual
+        self.virtual, self._model = virtual, model
         # Set this before the first row: it gives the joints' torques, and then FORCE_COLUMNS.
         self.forces: Callable[[], Sequence[float]] | None = None
         self._settings = settings
@@ -84,6 +85,7 @@ class Recorder:
             goal_delay=_median(delays[delays >= 0]),
             virtual=self.virtual,
             forces=dict(zip(FORCE_COLUMNS, table[:, FORCES_AT:].T, strict=False)),
+            model=self._model,
         )
 
     @property

@@ -163,6 +163,7 @@ def _conditions(bag: AnyReader, path: Path, topic: str) -> dict[str, Any]:
                 "zero_correction": np.reshape(announced["zero_correction"], JOINT_COUNT) * 1.0,
                 "voltage": float(announced["voltage"]),
                 "virtual": announced.get("virtual") is True,
+                "model": announced.get("profile", {}).get("robot_model"),
             }
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise LogError(

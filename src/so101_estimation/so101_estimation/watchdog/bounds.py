@@ -7,7 +7,7 @@ import numpy as np
 from so101_description.clearance.checks import SLACK, Clearance, Leaving
 from so101_description.clearance.scene import TABLE, Scene
 from so101_description.model.dynamics import ArmModel
-from so101_description.robot import SO101, Vector
+from so101_description.robot import SO101, RobotSpec, Vector
 from so101_estimation.watchdog.limits import WatchdogLimits
 
 FOLD_ROOM = 0.03  # [m] round the folded tool, which is within bounds for an arm that parks
@@ -16,13 +16,13 @@ FOLD_ROOM = 0.03  # [m] round the folded tool, which is within bounds for an arm
 class Bounds:
     """Checks poses in order. An arm that starts out of bounds may come back, but not go on."""
 
-    def __init__(self, limits: WatchdogLimits, scene: Scene) -> None:
-        self._limits, self._model = limits, ArmModel()
+    def __init__(self, limits: WatchdogLimits, scene: Scene, spec: RobotSpec = SO101) -> None:
+        self._limits, self._model = limits, ArmModel(spec=spec)
         if scene.table_height is not None:
             lowered = scene.table_height - limits.table_overlap + limits.overlap
             scene = replace(scene, table_height=lowered)
-        self._world = Clearance(scene, SO101.folded_pairs)
-        self._itself = Clearance(Scene(table_height=None, held=scene.held), SO101.folded_pairs)
+        self._world = Clearance(scene, spec.folded_pairs, spec)
+        self._itself = Clearance(Scene(table_height=None, held=scene.held), spec.folded_pairs, spec)
         self._box = self._corners = np.array(
             [limits.workspace_lower, limits.workspace_upper], dtype=float
         )

@@ -39,7 +39,7 @@ class Watchdog:
     ) -> None:
         self.limits = limits or WatchdogLimits.for_profile(profile)
         self._joint_limits = joint_limits
-        self._bounds = Bounds(self.limits, scene or Scene())
+        self._bounds = Bounds(self.limits, scene or Scene(), profile.spec)
         self._distance: tuple[float, float] | None = None  # [m], and when it was measured
         self.reset()
 

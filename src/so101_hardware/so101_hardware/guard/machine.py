@@ -59,8 +59,8 @@ class Guard:
         self.force_budget: float | None = None
         self.unwell = ""  # what is wrong with a servo, if anything
 
-        self._model = model = ArmModel()
-        self.routes = Routes(scene, joint_limits)
+        self._model = model = ArmModel(spec=profile.spec)
+        self.routes = Routes(scene, joint_limits, profile.spec)
         self.home = self.routes.home(reading.position)
         self.carrying = Carrying.unprofiled(profile, model)  # for holding and parking
         self._pressing = Carrying(profile, model)  # for contact mode, which needs the profile

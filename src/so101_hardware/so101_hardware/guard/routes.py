@@ -13,6 +13,7 @@ from so101_description.robot import (
     SO101,
     JointLimits,
     Matrix,
+    RobotSpec,
     Vector,
     is_folded,
     named_pose,
@@ -32,14 +33,14 @@ PAN, LIFT, ELBOW, WRIST = range(4)
 class Routes:
     """A route is the corners of straight moves in joint space, from the arm's pose to its home."""
 
-    def __init__(self, scene: Scene | None, limits: JointLimits) -> None:
+    def __init__(self, scene: Scene | None, limits: JointLimits, spec: RobotSpec = SO101) -> None:
         self.scene = scene = scene or Scene()
         self._limits = limits
-        self._bare = Clearance(replace(scene, obstacles=()))
-        self._unfolded = Clearance(replace(scene, obstacles=()), SO101.folded_pairs)
+        self._bare = Clearance(replace(scene, obstacles=()), spec=spec)
+        self._unfolded = Clearance(replace(scene, obstacles=()), spec.folded_pairs, spec)
         names = {shape.name for shape in scene.obstacles}
-        others = [pair for pair in Clearance(scene).pairs if pair[1] not in names]
-        self._obstacles = Clearance(scene, others) if names else None
+        others = [pair for pair in Clearance(scene, spec=spec).pairs if pair[1] not in names]
+        self._obstacles = Clearance(scene, others, spec) if names else None
 
     def home(self, found: Vector, held: bool = False) -> Home:
         """The pose in which the arm was `found` lying folded, or else `rest`.

@@ -18,7 +18,7 @@ PER_STIFFNESS = {"damping": 0.078, "inertia": 0.00205, "friction": 0.0144, "torq
 
 
 def softest_profile(profile: Profile) -> Profile:
-    """That servo, with nothing of `profile` but the supply and the servos' settings."""
+    """That servo, with nothing of `profile` but the robot, the supply and the servos' settings."""
     stock = stock_profile(profile.voltage)
     stiffness, none = (
         np.full(JOINT_COUNT, STIFFNESS * stock.voltage / VOLTAGE),
@@ -33,5 +33,5 @@ def softest_profile(profile: Profile) -> Profile:
         stribeck_speed=stock.joints.stribeck_speed,
         **{name: share * stiffness for name, share in PER_STIFFNESS.items()},
     )
-    softest = Profile(joints, voltage=stock.voltage).with_p(profile.settings.p)
+    softest = Profile(joints, voltage=stock.voltage, spec=profile.spec).with_p(profile.settings.p)
     return replace(softest, settings=profile.settings)

@@ -14,6 +14,7 @@ import yaml
 
 from so101_description.errors import So101Error
 from so101_description.files import read_yaml, replacing
+from so101_description.robot import MODELS, spec_of
 from so101_hardware.setup.calibration import FOLDERS, Calibration, load_calibration
 
 FORMAT = 1
@@ -50,6 +51,7 @@ class Remembered:
     measured_with: str = ""  # a digest of the calibration under which the profile was measured
     self_tested: bool = False
     moved: bool = False  # its first move is done
+    model: str = ""  # as `--model` was given
 
     def __post_init__(self) -> None:
         if not NAME.fullmatch(self.name):
@@ -121,6 +123,15 @@ class Remembered:
         if self.role != role:
             raise RobotError(f"{self.name} was set up as a {self.role}; name a {role} here")
 
+    def model_for(self, given: str | None) -> str | None:
+        """Its model, which one that is `given` must not contradict."""
+        if given and self.model and spec_of(given).model != self.model:
+            raise RobotError(
+                f"{self.name} was set up as the model {self.model}, not {given}; leave the model "
+                f"out, or {self.finish[:-1]} --model {given}`"
+            )
+        return given or self.model or None
+
     def measured(self) -> Self:
         """Note that its profile has just been measured."""
         return replace(self, measured_with=_digest(self.load_calibration())).saved()
@@ -172,7 +183,8 @@ def load_robot(name: str) -> Remembered:
     if found > FORMAT:
         raise RobotError(f"{path} is of a later release (format {found}); upgrade so101-stack")
     kinds = {field.name: type(field.default) for field in fields(Remembered)[1:]}
+    choices = {"role": [*FOLDERS], "model": ["", *MODELS]}
     for key, value in record.items():
-        if type(value) is not kinds.get(key) or (key == "role" and value not in FOLDERS):
+        if type(value) is not kinds.get(key) or value not in choices.get(key, [value]):
             raise damaged(f"`{key}` cannot be {value!r}")
     return replace(blank, **record)

@@ -5,6 +5,7 @@ import itertools
 import math
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import mujoco
@@ -20,6 +21,7 @@ from so101_description.robot import (
     JointLimits,
     Vector,
     named_pose,
+    spec_of,
 )
 from so101_description.servo.profile import Profile, ServoSettings
 from so101_hardware.feetech import registers as reg
@@ -59,6 +61,7 @@ class VirtualArm:
         calibrated: False leaves the factory's offsets and limits in the servos.
         trace: Whether to keep every request in `trace`.
         seed: Of the random faults, the encoders' noise and the ripples' phases.
+        model: The kind of robot, if not the profile's.
     """
 
     def __init__(
@@ -77,9 +80,11 @@ class VirtualArm:
         calibrated: bool = True,
         trace: bool = False,
         seed: int = 0,
+        model: str | None = None,
     ) -> None:
         self.calibration = calibration = calibration or default_calibration()
-        self.profile = profile = profile or default_profile()
+        profile = profile or default_profile()
+        self.profile = profile = replace(profile, spec=spec_of(model)) if model else profile
         self.world, self.mechanics = world or World(), mechanics or Mechanics()
         self.faults = faults or Faults()
         self.plugged_in = True

@@ -105,6 +105,7 @@ def rehearsal_build(profile: Profile | None = None) -> Build:
         scaled(true, stiffness=share, torque_limit=share),
         voltage=profile.voltage,
         payload=profile.payload,
+        spec=profile.spec,
         zero_correction=profile.zero_correction,
     )
     return Build(true, mechanics)

@@ -31,7 +31,7 @@ def export_mjcf(
     friction and ticks are left out. The profile's own values are kept as custom numerics.
     `delayed` gives the actuators the dead time, and so a memory that each reset must fill.
     """
-    spec = build_spec(Mechanics(), world, meshes)
+    spec = build_spec(Mechanics(), world, meshes, profile.spec)
     spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
     spec.option.disableflags = 0
     spec.comment = RESET_ADVICE if delayed else ""

@@ -10,7 +10,7 @@ from transforms3d.euler import euler2quat
 
 from so101_description.clearance.scene import TABLE, Box, Cylinder, Shape
 from so101_description.model.urdf import robot_urdf
-from so101_description.robot import ARM, FINGERTIPS, JOINT_NAMES, SO101, TOOL_FRAME
+from so101_description.robot import ARM, FINGERTIPS, JOINT_NAMES, SO101, TOOL_FRAME, RobotSpec
 from so101_hardware.virtual.motor import STEP
 from so101_hardware.virtual.world import TILT_CENTRE, Cube, Mechanics, World
 
@@ -29,9 +29,11 @@ PEN_RADIUS = 0.0005  # [m] of its ball
 PLAY, GEAR, TWIST, SWAY = "_play", "_gear", "_twist", "base_sway"  # passive joints
 
 
-def build_spec(mechanics: Mechanics, world: World, meshes: Path | None = None) -> Any:
+def build_spec(
+    mechanics: Mechanics, world: World, meshes: Path | None = None, robot: RobotSpec = SO101
+) -> Any:
     """The mujoco.MjSpec of an arm without motors. The servo joints have the URDF's names."""
-    spec = mujoco.MjSpec.from_string(robot_urdf(meshes))
+    spec = mujoco.MjSpec.from_string(robot_urdf(meshes, spec=robot))
     spec.option.timestep = STEP
     spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_EULERDAMP  # see `_add_spring`
     spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_ISLAND

@@ -8,7 +8,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from so101_description.robot import JOINT_COUNT, JOINT_NAMES, TOOL_FRAME, Matrix, Vector
+from so101_description.robot import JOINT_COUNT, JOINT_NAMES, TOOL_FRAME, Matrix, RobotSpec, Vector
 from so101_description.servo.profile import PARAMETER_NAMES, Profile
 from so101_hardware.feetech import registers as reg
 from so101_hardware.virtual.faults import SimulationError
@@ -24,13 +24,13 @@ LOOKAHEAD = 0.001  # [m] see `_aim_at_surfaces`
 
 
 @lru_cache(maxsize=8)
-def _bare_model(mechanics: Mechanics) -> Any:
-    return build_spec(mechanics, World()).compile()
+def _bare_model(mechanics: Mechanics, robot: RobotSpec) -> Any:
+    return build_spec(mechanics, World(), robot=robot).compile()
 
 
-def _model_with_contacts(mechanics: Mechanics, world: World) -> Any:
+def _model_with_contacts(mechanics: Mechanics, world: World, robot: RobotSpec) -> Any:
     try:
-        spec = build_spec(mechanics, world)
+        spec = build_spec(mechanics, world, robot=robot)
         for geom in spec.geoms:
             geom.margin = LOOKAHEAD
         return spec.compile()
@@ -67,9 +67,9 @@ class Plant:
     def __init__(self, profile: Profile, mechanics: Mechanics, world: World, seed: int = 0) -> None:
         if world.is_empty:  # most arms share one model
             shape = (getattr(mechanics, name) for name in MODELLED_FACTS)
-            self.model = copy.copy(_bare_model(Mechanics(*shape)))
+            self.model = copy.copy(_bare_model(Mechanics(*shape), profile.spec))
         else:
-            self.model = _model_with_contacts(mechanics, world)
+            self.model = _model_with_contacts(mechanics, world, profile.spec)
         self._step = mujoco.mj_step if world.is_empty else _step_with_contacts
         model = self.model
         self.data, self._view = mujoco.MjData(model), mujoco.MjData(model)

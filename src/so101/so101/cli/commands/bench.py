@@ -16,8 +16,7 @@ from so101_controllers.laws import LAWS, law_class
 from so101_controllers.laws.base import Law
 from so101_description.errors import So101Error
 from so101_description.files import FileKind, check_output, replacing
-from so101_description.servo.profile import stock_profile
-from so101_description.servo.profile_file import load_profile
+from so101_description.servo.profile_file import profile_or_stock
 from so101_description.system import usable_cores
 from so101_estimation.logs import Units
 from so101_hardware.setup.calibration import default_calibration, load_calibration
@@ -56,6 +55,7 @@ def command(
         Path | None, typer.Option(help="Give every controller this profile; identify no arm.")
     ] = None,
     as_json: options.JsonOption = False,
+    model: options.ModelOption = None,
 ) -> None:
     """Score the controllers on seeded paths and virtual arms, and write a report."""
     from so101.reports.bench import bench_report, ranking_text
@@ -75,14 +75,14 @@ def command(
     calibrated = load_calibration(calibration) if calibration else default_calibration()
     how = recordings.Reading(None, units, namespace, columns, side).keywords
     recorded = ladder.read_episodes(episodes, calibrated, speed=speed, **how) if episodes else {}
-    told = load_profile(profile) if profile else stock_profile() if quick else None
+    told = profile_or_stock(profile, model) if profile or quick else None
 
     duration = QUICK_PATH_TIME if quick else PATH_TIME
     planned = cases.plan_cases(laws, arms, list(recorded), seed, duration, sweeps=not quick)
     jobs = jobs or usable_cores()
     first = "" if told else "Identifying the arms, then "
     with progress(f"{first}{len(planned)} runs in {jobs} processes") as advance:
-        rows = ladder.run_cases(planned, calibrated, recorded, told, jobs, advance)
+        rows = ladder.run_cases(planned, calibrated, recorded, told, jobs, advance, model)
 
     result = {
         "simulated": True,

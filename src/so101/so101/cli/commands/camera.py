@@ -11,6 +11,7 @@ from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 from scipy.spatial.transform import Rotation
 
+from so101.cli import options
 from so101.cli.destinations import IN_DEGREES, angle
 from so101.cli.options import JsonOption
 from so101.cli.profile_edit import (
@@ -25,7 +26,7 @@ from so101.session.output import emit, progress, say
 from so101_description.files import FileKind, check_output
 from so101_description.model.dynamics import ArmModel
 from so101_description.model.frames import xyzw_of
-from so101_description.robot import Matrix
+from so101_description.robot import Matrix, spec_of
 from so101_description.servo.profile_file import load_profile
 from so101_estimation.camera import mounted, synthetic
 from so101_estimation.camera.board import Board, Sighting, calibrate_lens, read_image
@@ -107,20 +108,23 @@ def hand_eye(
     marker_mm: MarkerMm = None,
     dictionary: Dictionary = "4X4_50",
     as_json: JsonOption = False,
+    model: options.ModelOption = None,
 ) -> None:
     """Find where a camera is, from images of the board at known poses of the arm."""
     name = name or str(mount)
     mounted.check_name(name)
     listed = read_pose_list(poses, units, joined(columns))
     lens = load_intrinsics(intrinsics_path)
-    profile = profile_to_edit(profile_path, voltage, listed.virtual)
+    profile = profile_to_edit(profile_path, voltage, listed.virtual, model)
     check_pose_count(len(listed.joints))
     if "" in listed.images:
         place = listed.places[listed.images.index("")]
         raise CameraError(f"{place} names no image; give each pose one, in a column 'image'")
     board = _board(squares, square_mm, marker_mm, dictionary)
     sightings = _find_boards(board, [poses.parent / image for image in listed.images])
-    fit = calibrate_hand_eye(sightings, listed.joints + profile.zero_correction, lens, mount)
+    fit = calibrate_hand_eye(
+        sightings, listed.joints + profile.zero_correction, lens, mount, profile.spec
+    )
     camera = Camera(name, lens, mount, fit.parent_from_camera, profile.zero_correction)
     save_edited(profile_path, mounted.with_camera(profile, camera), fit.warnings)
 
@@ -163,9 +167,10 @@ def locate(
     ] = 0.0,
     image: Annotated[Path | None, typer.Option(help="The image, to check its size.")] = None,
     as_json: JsonOption = False,
+    model: options.ModelOption = None,
 ) -> None:
     """The point on the table, in the base frame, that a pixel sees."""
-    profile = load_profile(profile_path)
+    profile = load_profile(profile_path).as_model(model)
     camera = mounted.camera_in(profile, name)
     if image is not None:
         rows, columns = read_image(image).shape
@@ -175,7 +180,7 @@ def locate(
         q = np.array([*map(angle, joints), 0.0])
         if np.abs(q).max() > LARGEST_ANGLE:
             raise CameraError(f"--joints {' '.join(joints)} is out of range; {IN_DEGREES}")
-        base_from_tool = ArmModel().tool_pose(q + profile.zero_correction)
+        base_from_tool = ArmModel.of(profile).tool_pose(q + profile.zero_correction)
     base_from_camera = camera.base_from_camera(base_from_tool)
     point = mounted.table_point(camera.intrinsics, base_from_camera, (u, v), height)
     warnings = camera.warnings(profile)
@@ -194,6 +199,7 @@ def example(
     poses: Annotated[int, typer.Option(min=1, max=MAX_IMAGES, help="How many images.")] = 15,
     seed: Annotated[int, typer.Option(min=0, help="Seed of all that is random.")] = 0,
     as_json: JsonOption = False,
+    model: options.ModelOption = None,
 ) -> None:
     """Render what `so101 capture` would record, to try calibration without a camera."""
     if folder.exists() and any(folder.iterdir()):
@@ -201,7 +207,7 @@ def example(
     rng, board = np.random.default_rng(seed), Board()
     rig = synthetic.random_rig(mount, board, rng)
     lens = synthetic.Lens(synthetic.WEBCAM)
-    joints, images = synthetic.photograph_poses(lens, board, mount, rig, poses, rng)
+    joints, images = synthetic.photograph_poses(lens, board, mount, rig, poses, rng, spec_of(model))
     folder.mkdir(parents=True, exist_ok=True)
     names = [f"poses-{index:03}.png" for index in range(1, poses + 1)]
     mark = PngInfo()

@@ -6,10 +6,12 @@ from typing import Annotated
 
 import typer
 
+from so101.cli import options
 from so101.cli.options import JsonOption
 from so101.session.output import emit, progress
 from so101_description.errors import So101Error
 from so101_description.files import FileKind, check_output, replacing
+from so101_description.robot import spec_of
 
 command = typer.Typer(invoke_without_command=True)
 
@@ -19,6 +21,7 @@ def compare(
     context: typer.Context,
     out: Annotated[Path, typer.Option(help="The HTML report to write.")] = Path("so101-demo.html"),
     as_json: JsonOption = False,
+    model: options.ModelOption = None,
 ) -> None:
     """Compare `direct` with `pd` on the virtual arm, and write a report."""
     if context.invoked_subcommand is not None:
@@ -29,7 +32,7 @@ def compare(
 
     def run(controller: str) -> DemoRun:
         with progress(f"Following a figure of eight with {controller}") as advance:
-            return run_controller(controller, advance)
+            return run_controller(controller, advance, spec_of(model))
 
     runs = direct, pd = run("direct"), run("pd")
     with progress("Drawing the report") as advance:
@@ -60,6 +63,7 @@ def pick(
         Path, typer.Option(help="The HTML report to write, or a .gif for the animation alone.")
     ] = Path("so101-pick.html"),
     as_json: JsonOption = False,
+    model: options.ModelOption = None,
 ) -> None:
     """See a cube, plan around an obstacle, grip the cube and set it down."""
     as_gif = out.suffix.lower() == ".gif"
@@ -68,7 +72,7 @@ def pick(
     from so101.trials.picking import run_trials
 
     with progress("Calibrating the camera, then picking and placing") as advance:
-        done = run_trials(seed, trials, advance)
+        done = run_trials(seed, trials, advance, spec_of(model))
     failures = [{"seed": trial.seed, "cause": trial.failure} for trial in done if trial.failure]
     errors_mm = [1000 * trial.place_error for trial in done if trial.place_error is not None]
     result: dict[str, object] = {

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from so101.cli import options
 from so101.cli.options import JsonOption
 from so101.session.output import emit, say
 from so101_description.errors import So101Error
@@ -22,17 +23,17 @@ def command(
     table: Annotated[bool, typer.Option(help="Stand the arm on a table.")] = True,
     dead_time: Annotated[bool, typer.Option(help="Delay the actuators (MuJoCo 3.5 on).")] = True,
     as_json: JsonOption = False,
+    model: options.ModelOption = None,
 ) -> None:
     """Write a MuJoCo model whose joints answer goals as this arm's do."""
-    from so101_description.servo.profile import stock_profile
-    from so101_description.servo.profile_file import load_profile
+    from so101_description.servo.profile_file import profile_or_stock
     from so101_hardware.virtual import World
     from so101_hardware.virtual.export import FLOOR, export_mjcf
 
     if out.suffix.lower() not in (".xml", ".mjcf"):
         raise So101Error(f"--out is {out}, but MuJoCo models end in .xml; give such a name")
     check_output(out, FileKind.MODEL, [profile])
-    arm = load_profile(profile) if profile else stock_profile()
+    arm = profile_or_stock(profile, model)
     text = export_mjcf(arm, FLOOR if table else World(), meshes, dead_time)
     if arm.virtual:
         text = f"<!-- Its profile was measured on the virtual arm. -->\n{text}"

@@ -9,14 +9,13 @@ from so101.cli import destinations, options
 from so101.cli.signatures import Earlier
 from so101.session.output import emit, say
 from so101_controllers.ik.solver import IkSolver
+from so101_description.clearance.chassis import usual_scene
 from so101_description.clearance.checks import Clearance
 from so101_description.clearance.scene_file import load_scene
 from so101_description.errors import So101Error
 from so101_description.model.dynamics import ArmModel
 from so101_description.robot import JointLimits, named_pose
-from so101_description.servo.profile import stock_profile
-from so101_description.servo.profile_file import load_profile
-from so101_estimation.identification.zeros import tool_point
+from so101_description.servo.profile_file import profile_or_stock
 from so101_hardware.setup.calibration import load_calibration
 
 
@@ -36,18 +35,19 @@ def command(
     profile: options.ProfileOption = None,
     trace: Annotated[bool, typer.Option(help="Add each iteration's residual to --json.")] = False,
     as_json: options.JsonOption = False,
+    model: options.ModelOption = None,
 ) -> None:
     """Find the joint angles that put the tool at a point, or say why there are none."""
     target = destinations.read_tool_target(destinations.words_of(point), approach, rpy)
     present = destinations.read_pose(destinations.words_of([start]), named_pose("ready"))
-    clearance = Clearance(load_scene(scene) if scene else None)
-    arm = load_profile(profile) if profile else stock_profile()
-    limits = ArmModel().limits
+    arm = profile_or_stock(profile, model)
+    clearance = Clearance(load_scene(scene) if scene else usual_scene(arm.spec), spec=arm.spec)
+    limits = ArmModel.of(arm).limits
     if calibration is not None:
         lower, upper = load_calibration(calibration).limits
         limits = JointLimits(lower + arm.zero_correction, upper + arm.zero_correction)
 
-    solver = IkSolver(limits, tool_point(arm))
+    solver = IkSolver.of(arm, limits)
     found = solver.solve(target, present)
     q = found.joints
     if found.solved and clearance.collision(q):

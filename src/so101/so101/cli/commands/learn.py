@@ -36,7 +36,7 @@ def residual(
     as_json: options.JsonOption = False,
 ) -> None:
     """Add a small, bounded torque to a fitted profile, where it wins on held-out motion."""
-    fitted = load_profile(profile)
+    fitted = load_profile(profile).as_model(source.model)
     if fitted.source == "stock":
         raise So101Error(f"{profile} holds stock values; run `so101 identify` or `so101 fit` first")
     read = source.read_all(logs)

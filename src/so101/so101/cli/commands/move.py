@@ -13,7 +13,6 @@ from so101_controllers.ik.kinematics import Kinematics
 from so101_controllers.ik.tool_target import ToolTarget
 from so101_controllers.planning import DEFAULT_MARGIN, Plan
 from so101_description.robot import JOINT_COUNT, NAMED_POSES, Vector, is_folded
-from so101_estimation.identification.zeros import tool_point
 
 
 def command(
@@ -68,7 +67,7 @@ def command(
     with arm.open(control) as session, arm.recording(session, record):
         if dry_run:
             plan = plan_from(session.position)
-            pose = Kinematics(tool_point(session.arm.profile)).base_from_tool(plan.end)
+            pose = Kinematics.of(session.arm.profile).base_from_tool(plan.end)
             joints, position = plan.end, pose[:3, 3]
             result: dict[str, Any] = {"status": "planned"}
         else:

@@ -58,7 +58,9 @@ def command(
     ranges = load_calibration(arm.calibration) if arm.calibration else None
     known, scene = arm.known, arm.surroundings
     world = arm.table_world(None, None) if scene else None
-    device = arm.port or cast(LockStepPort, open_port(None, ranges, known, world)).arm
+    device = (
+        arm.port or cast(LockStepPort, open_port(None, ranges, known, world, model=arm.model)).arm
+    )
 
     probes: list[Probe] = []
 
@@ -71,7 +73,9 @@ def command(
         for settings in combinations:
             say(f"Probing {joint} at P {settings.p}, I {settings.i}, D {settings.d}")
             ask = not (arm.yes or probes)
-            probes.append(probe(device, index, settings, step, ranges, known, ask, scene))
+            probes.append(
+                probe(device, index, settings, step, ranges, known, ask, scene, arm.model)
+            )
     say("The servos' gains are as they were.")
     runs = [
         {"p": one.settings.p, "i": one.settings.i, "d": one.settings.d, **figures_of(one)}

@@ -5,6 +5,7 @@ from typing import Any
 from so101.cli import options
 from so101.session.output import emit
 from so101_description.errors import So101Error
+from so101_description.robot import spec_of
 from so101_hardware.setup.robots import Remembered, home, load_robot, robot_names
 
 
@@ -16,6 +17,7 @@ def command(as_json: options.JsonOption = False) -> None:
             robot = load_robot(name)
             robots.append(described(robot))
             kind = f"simulated {robot.role}" if robot.simulated else robot.role
+            kind += f" ({spec_of(robot.model).name})" if robot.model else ""
             state = "ready" if robots[-1]["ready"] else f"not finished: {robot.finish}"
             lines.append(f"{name}: a {kind}, set up on {robot.port}; {state}")
         except So101Error as error:
@@ -38,6 +40,7 @@ def described(robot: Remembered) -> dict[str, Any]:
     return {
         "name": robot.name,
         "role": robot.role,
+        "model": spec_of(robot.model).model,
         "ready": bool(robot.calibration) and (robot.role == "leader" or robot.is_measured),
         "port": robot.port,
         "folder": str(robot.folder),

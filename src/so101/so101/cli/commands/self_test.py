@@ -18,7 +18,13 @@ def command(
     """Test the servos' firmware with small motions, and write a report without personal details."""
     say("The arm unfolds, moves each joint by a few degrees, and parks. It takes half a minute.")
     report = self_test(
-        arm.port, out, arm.calibration, arm.known, scene=arm.surroundings, ask=not arm.yes
+        arm.port,
+        out,
+        arm.calibration,
+        arm.known,
+        scene=arm.surroundings,
+        ask=not arm.yes,
+        model=arm.model,
     )
     lines = [
         f"{result:<12} {EXPECTED[name]}: {observed}" for name, result, observed, _ in report.checks

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import numpy as np
 import typer
 
+from so101.cli import options
 from so101.cli.destinations import DEGREES, angle, angle_deg, read_pose, words_of
 from so101.cli.options import CalibrationOption, JsonOption
 from so101.cli.recordings import Reading
@@ -125,6 +126,7 @@ def command(
     duration: Annotated[float | None, typer.Option(help="Stop after so many seconds.")] = None,
     viewer: Annotated[bool, typer.Option("--viewer", help="Show the arm in a window.")] = False,
     as_json: JsonOption = False,
+    model: options.ModelOption = None,
 ) -> None:
     """Serve the virtual arm in real time, and print its port."""
     from so101_description.servo.profile_file import load_profile
@@ -145,7 +147,7 @@ def command(
         if leader_path and hand:
             raise So101Error("a leader is in a hand already; leave out --hand")
         # Any profile that is given here is the truth, also one that nobody has measured.
-        given = replace(load_profile(profile), source="fitted") if profile else None
+        given = replace(load_profile(profile).as_model(model), source="fitted") if profile else None
         if arm is None and (given or not leader_path):
             true, mechanics = virtual.rehearsal_build(given)
         else:
@@ -173,6 +175,7 @@ def command(
             "heating": heating,
             "calibrated": not uncalibrated,
             "seed": seed,
+            "model": model,
             "firmware": virtual.parse_firmware(firmware or []),
         }
         if leader_path:

@@ -11,7 +11,6 @@ from so101.session.output import progress
 from so101.tasks.scoring import rms, tool_errors_mm
 from so101.tasks.track import check_streaming, read_target, track
 from so101_controllers.ik.kinematics import Kinematics
-from so101_estimation.identification.zeros import tool_point
 
 
 def command(
@@ -41,7 +40,7 @@ def command(
             progress(f"Following {target.name} for {path.duration:.0f} s") as advance,
         ):
             tracked = track(session, asked, path, stream, delay, advance)
-            kinematics = Kinematics(tool_point(session.arm.profile))
+            kinematics = Kinematics.of(session.arm.profile)
             session.result = result = {
                 "rms_mrad": tracked.rms_mrad,
                 "max_mrad": tracked.max_mrad,

@@ -30,6 +30,7 @@ def command(
     seed: Annotated[int, typer.Option(min=0, help="Of the arms, paths and candidates.")] = 0,
     voltage: NewProfileVoltageOption = None,
     as_json: options.JsonOption = False,
+    model: options.ModelOption = None,
 ) -> None:
     """Search for gains in simulation, and save them in the profile. No real arm moves."""
     from so101.trials.tuning import tune  # MuJoCo is slow to import
@@ -37,7 +38,7 @@ def command(
 
     if not 0.0 <= spread <= WIDEST_SPREAD:
         raise So101Error(f"--spread {spread:g} is out of range; give 0 to {WIDEST_SPREAD:g}")
-    arm = profile_to_edit(profile, voltage)
+    arm = profile_to_edit(profile, voltage, model=model)
     tuned_gains(arm, controller)  # a damaged section is refused before the work
     first = FIRST_SEED + 1000 * seed
     with progress(f"Tuning {controller} on {arms} virtual arms") as advance:

@@ -62,6 +62,7 @@ def command(
             world=arm.table_world(None, None),
             real_time=True,
             like=control.like,
+            model=arm.model,
         ) as robot:
             page.steer(robot, sequence or _usual_file(robot.snapshot().simulated), announce)
 

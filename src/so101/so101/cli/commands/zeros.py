@@ -6,6 +6,7 @@ from typing import Annotated
 import numpy as np
 import typer
 
+from so101.cli import options
 from so101.cli.options import JsonOption
 from so101.cli.profile_edit import (
     EditedProfileOption,
@@ -28,10 +29,11 @@ def command(
     units: UnitsOption = None,
     columns: ColumnsOption = None,
     as_json: JsonOption = False,
+    model: options.ModelOption = None,
 ) -> None:
     """Calibrate the joint zeros and the tool point from points that the tool has touched."""
     listed = read_pose_list(poses, units, joined(columns))
-    profile = profile_to_edit(profile_path, voltage, listed.virtual)
+    profile = profile_to_edit(profile_path, voltage, listed.virtual, model)
     fit = fit_zeros(Touches(listed.joints, listed.points, listed.labels, listed.places), profile)
     profile = fit.applied_to(profile)
     stale = [warning for camera in cameras_in(profile) for warning in camera.warnings(profile)]

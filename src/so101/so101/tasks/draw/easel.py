@@ -19,7 +19,6 @@ from so101_controllers.targets.polylines import evenly
 from so101_description.clearance.checks import Clearance
 from so101_description.clearance.scene import DEFAULT_MARGIN, SELF_MARGIN, Scene
 from so101_description.robot import FINGERTIPS, GRIPPER, SO101, Matrix, Vector, named_pose
-from so101_estimation.identification.zeros import tool_point
 
 MIDDLE = (0.21, 0.0, 0.02)  # [m] of the reach, with the fingers down
 PLACES = np.arange(0.21, 0.26, 0.01)  # [m] straight ahead, where the most fits
@@ -34,15 +33,16 @@ class Easel:
 
     def __init__(self, session: Session, pen_length: float) -> None:
         scene, self._limits = session.scene or Scene(), session.arm.limits
-        solver = IkSolver(self._limits, tool_point(session.arm.profile))
+        self._spec = session.arm.profile.spec
+        solver = IkSolver.of(session.arm.profile, self._limits)
         self.kinematics = solver.kinematics
         start = named_pose("ready").clip(*self._limits)
         start[GRIPPER] = session.position.clip(*self._limits)[GRIPPER]
         if not (found := solver.solve(ToolTarget.at(MIDDLE, DOWN), start)).solved:
             raise DrawingError(f"this arm cannot point its fingers down: {found.explain()}")
         self._middle = found.joints
-        self._itself = Clearance(Scene(table_height=None))
-        self._world = Clearance(replace(scene, table_height=None))
+        self._itself = Clearance(Scene(table_height=None), spec=self._spec)
+        self._world = Clearance(replace(scene, table_height=None), spec=self._spec)
         # [m] The tool's height with the fingertips on the table, and with the longest pen lifted.
         beyond_frame = float(self.kinematics.frame_from_tool[2, 3])
         self.lowest = (scene.table_height or 0.0) + FINGERTIPS - beyond_frame
@@ -51,7 +51,7 @@ class Easel:
     def pose(self, point: Vector, near: Vector | None = None) -> Vector | None:
         """The joints that have the tool at `point`, if there are any."""
         if near is None:
-            turn = -cmath.phase(complex(*(point[:2] - SO101.pan_axis)))
+            turn = -cmath.phase(complex(*(point[:2] - self._spec.pan_axis)))
             near = self._middle + turn * UPRIGHT[:, 0]
         return level_pose(self.kinematics, self._limits, point, near, UPRIGHT)
 

@@ -33,6 +33,7 @@ def self_test(
     *,
     scene: Scene | None = None,
     ask: bool = False,
+    model: str | None = None,
 ) -> Report:
     """Test the firmware of the arm on a port that is not open, and write the report to `out`.
 
@@ -46,7 +47,7 @@ def self_test(
         profile = load_profile(Path(profile))
     if port is None:
         say(VIRTUAL)
-        port = cast("LockStepPort", open_port(None, calibration, profile)).arm
+        port = cast("LockStepPort", open_port(None, calibration, profile, model=model)).arm
     report = _listen(port, calibration)
 
     def save_part() -> None:
@@ -60,6 +61,7 @@ def self_test(
             ask=ask,
             settings=LEROBOT_SETTINGS,
             scene=scene,
+            model=model,
         ) as session:
             _drive(session, report)
     report.finished = True

@@ -35,7 +35,7 @@ class ProfileTwin:
     step = GRID
 
     def __init__(self, profile: Profile) -> None:
-        self._profile, self._model = profile, ArmModel(profile.payload)
+        self._profile, self._model = profile, ArmModel.of(profile)
         self._parameters, self._residual = parameter_rows(profile.joints), Residual.of(profile)
         self._goal_shift = profile.zero_correction + truncation_of(profile)
         self._memory = math.ceil(profile.joints.dead_time.max() / GRID) + 2  # in steps

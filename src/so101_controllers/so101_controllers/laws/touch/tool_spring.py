@@ -21,7 +21,6 @@ from so101_controllers.laws.touch.stability import joint_limits, require_stable,
 from so101_description.errors import So101Error
 from so101_description.robot import ARM, JOINT_NAMES, Matrix, Vector
 from so101_estimation.estimator.estimate import Estimate
-from so101_estimation.identification.zeros import tool_point
 
 AXES = "xyz"
 WRIST_FLEX = JOINT_NAMES.index("wrist_flex")
@@ -67,7 +66,7 @@ class ToolLaw(CompliantLaw):
     gains: ToolGains = ToolGains()
 
     def __init__(self, context: LawContext) -> None:
-        self._kinematics = Kinematics(tool_point(context.profile))
+        self._kinematics = Kinematics.of(context.profile)
         self._stiffest, self._most_damped = joint_limits(context)
         self._tool_limits = tool_limits(context)
         super().__init__(context)

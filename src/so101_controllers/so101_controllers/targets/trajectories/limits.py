@@ -42,11 +42,11 @@ class MotionLimits:
 
     @cached_property
     def model(self) -> ArmModel:
-        return ArmModel(self.profile.payload)
+        return ArmModel.of(self.profile)
 
     @cached_property
     def kinematics(self) -> Kinematics:
-        return Kinematics(self.tool_point)
+        return Kinematics(self.tool_point, self.profile.spec)
 
     def require_within(self, angles: ArrayLike, what: str) -> Vector:
         """`angles` as a pose, or a TrajectoryError if a joint is outside its range."""

@@ -34,7 +34,7 @@ def tool_line(
     Raises:
         TrajectoryError: part of the line is out of reach.
     """
-    solver = solver or IkSolver(limits.joints, limits.tool_point)
+    solver = solver or IkSolver(limits.joints, limits.tool_point, limits.profile.spec)
     points = [as_pose(start)]
     if not np.array_equal(inside := points[0].clip(*limits.joints), points[0]):
         points.append(inside)

@@ -15,7 +15,9 @@ def try_firmware(robot: Remembered, asking: bool) -> Remembered:
     say("The arm unfolds, moves each joint by a few degrees, and parks. Clamp its base first.")
     arm = _connection(robot, asking, profiled=False)
     out = robot.self_test_file
-    report = self_test(robot.port, out, arm.calibration, None, scene=arm.surroundings, ask=asking)
+    report = self_test(
+        robot.port, out, arm.calibration, None, scene=arm.surroundings, ask=asking, model=arm.model
+    )
     say(f"Checks: {report.summary}. A difference is news to us, not a fault of the arm.")
     say(f"Please attach {out} to an issue of this project. It holds no personal details.")
     return replace(robot, self_tested=True).saved()
@@ -40,4 +42,11 @@ def first_move(robot: Remembered, asking: bool) -> Remembered:
 
 def _connection(robot: Remembered, asking: bool, profiled: bool) -> Connection:
     profile = robot.profile() if profiled else None
-    return Connection(robot.port, str(robot.calibration_file), profile, robot.scene(), not asking)
+    return Connection(
+        robot.port,
+        str(robot.calibration_file),
+        profile,
+        robot.scene(),
+        not asking,
+        model=robot.model or None,
+    )

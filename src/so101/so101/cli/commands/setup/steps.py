@@ -18,6 +18,7 @@ from so101.session.output import emit, say
 from so101_description.clearance.scene_file import load_scene
 from so101_description.errors import So101Error
 from so101_description.files import keep_copy, replacing
+from so101_description.robot import SO101
 from so101_estimation.identification.excitation import DEFAULT_SECONDS, LEAST_SECONDS, MOST_SECONDS
 from so101_hardware.setup.robots import Remembered, load_robot
 
@@ -59,6 +60,7 @@ def command(
     ] = None,
     yes: options.YesOption = False,
     as_json: options.JsonOption = False,
+    model: options.ModelOption = None,
 ) -> None:
     """Find, check, calibrate, test and measure an arm, and remember it for --robot NAME.
 
@@ -73,6 +75,9 @@ def command(
     if arm.exists:
         arm = load_robot(robot)
         arm.require("leader" if leader else arm.role)
+    if model and model != (arm.model or SO101.model):  # so it is measured anew
+        arm = replace(arm, measured_with="another model", moved=False)
+    arm = replace(arm, model=model or arm.model)
 
     say("== The port")
     adapter = choose_port(arm, port, asking)
