@@ -3,6 +3,8 @@
 from so101.api.connecting import connect as connect
 from so101.api.messages import State as State
 from so101.api.motion import Motion as Motion
+from so101.api.pair import Pair as Pair
+from so101.api.pairing import connect_pair as connect_pair
 from so101.api.robot import Robot as Robot
 from so101.reports.drawing import save_drawing as save_drawing
 from so101.session.errors import CancelledError as CancelledError
@@ -18,6 +20,7 @@ from so101.tasks.calibrate import set_up_motor as set_up_motor
 from so101.tasks.probe import probe as probe
 from so101.tasks.release import release as release
 from so101.tasks.results import Drawn as Drawn
+from so101.tasks.results import Driven as Driven
 from so101.tasks.results import Gripped as Gripped
 from so101.tasks.results import Guided as Guided
 from so101.tasks.results import Learned as Learned
@@ -34,7 +37,9 @@ from so101_controllers.ik.tool_target import ToolTarget as ToolTarget
 from so101_controllers.planning import PlanningError as PlanningError
 from so101_description.clearance.scene import Scene as Scene
 from so101_description.clearance.scene_file import load_scene as load_scene
+from so101_description.clearance.scene import Box as Box
 from so101_description.errors import So101Error as So101Error
+from so101_description.model.wheels import Wheels as Wheels
 from so101_description.robot import JOINT_NAMES as JOINT_NAMES
 from so101_description.robot import named_pose as named_pose
 from so101_description.servo.profile import Profile as Profile
@@ -44,6 +49,7 @@ from so101_description.servo.profile import stock_profile as stock_profile
 from so101_description.servo.profile_file import load_profile as load_profile
 from so101_description.servo.profile_file import save_profile as save_profile
 from so101_description.version import __version__ as __version__
+from so101_estimation.base.results import BaseState as BaseState
 from so101_estimation.camera.board import Board as Board
 from so101_estimation.camera.board import calibrate_lens as calibrate_lens
 from so101_estimation.camera.hand_eye import calibrate_hand_eye as calibrate_hand_eye

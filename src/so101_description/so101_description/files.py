@@ -33,6 +33,7 @@ class FileKind(Enum):
     CALIBRATION = "a calibration", r'"homing_offset"'
     RESULTS = "a benchmark's results", r'\A\{\s*"simulated"'
     TRUTH = "a simulator's true state", r"\Atime,.*,torque_on"
+    TRAIL = "a base's trail", r"\Atime,x,y,heading,odometry_x"
     SEQUENCE = "a sequence", r"""^[{"']*(steps|poses)["']?\s*:"""
     PROFILE = "a profile", _KEY % "format|joints"
     LENS = "a lens calibration", _KEY % "camera_matrix"

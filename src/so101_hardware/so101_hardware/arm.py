@@ -9,15 +9,19 @@ import numpy as np
 
 from so101_description.clearance.scene import Scene
 from so101_description.errors import So101Error
+from so101_description.pair.seat import Seat
 from so101_description.robot import (
     GRIPPER,
     JOINT_COUNT,
     SO101,
     JointLimits,
     Vector,
+    is_folded,
 )
 from so101_description.servo.profile import Profile, ServoSettings, stock_profile
 from so101_description.servo.reading import Reading
+from so101_hardware.base.servos import check_no_wheels
+from so101_hardware.base.wheeled import Base
 from so101_hardware.cycle import Cycle, overrun_remedy, ramp_remedy
 from so101_hardware.feetech import registers
 from so101_hardware.feetech.bus import Bus, BusError
@@ -25,6 +29,8 @@ from so101_hardware.feetech.port import Port
 from so101_hardware.guard import GuardLimits, GuardState
 from so101_hardware.guard.machine import Guard
 from so101_hardware.guard.parking import SPEED
+from so101_hardware.guard.partner import Partner
+from so101_hardware.guard.routes import Routes
 from so101_hardware.setup.calibration import Calibration
 from so101_hardware.setup.servo_setup import (
     check_settings,
@@ -45,7 +51,8 @@ class Arm:
     Without a `calibration` the one stored in the servos is used, and without a `profile` the stock
     one for the supply. `model` is the kind of robot, if not the profile's. `read` and `write` never
     raise for what happens on the bus: they fault, and `state` and `reason` tell. The caller paces
-    the cycles, with `port.sleep_until`.
+    the cycles, with `port.sleep_until`. On a robot with wheels, `base` drives them. With a `seat`
+    it is one of a pair.
     """
 
     def __init__(
@@ -57,6 +64,7 @@ class Arm:
         limits: GuardLimits = GuardLimits(),  # noqa: B008 (frozen)
         scene: Scene | None = None,
         model: str | None = None,
+        seat: Seat | None = None,
     ) -> None:
         check_settings(settings)
         self.port, self.settings, self._bus = port, settings, Bus(port)
@@ -71,6 +79,9 @@ class Arm:
             self.profile = profile.for_settings(settings)
         else:
             self.profile = profile.as_model(model).for_settings(settings, self.voltage)
+        self.base = Base(self._bus, self.profile, limits) if self.profile.spec.base else None
+        if model and not self.base:
+            check_no_wheels(self._bus, self.profile.spec)
         correction = self.profile.zero_correction
         self.limits = JointLimits(*(end + correction for end in self.calibration.limits))
         self._cycle = Cycle(port, self.calibration, correction, survey.load_sign)
@@ -79,6 +90,8 @@ class Arm:
         self._goal_time, self._closed, self._secured_at = 0.0, False, -math.inf
         self._reading = self._cycle.read_all()
         self.guard = Guard(self.profile, self.limits, limits, self._reading, scene)
+        self.partner, self._scene = Partner(seat, self.profile.spec) if seat else None, scene
+        self._tell_partner()
 
     def __enter__(self) -> Self:
         return self
@@ -112,6 +125,8 @@ class Arm:
         """Set the servos up and turn torque on, with no motion. A held arm stays as it is."""
         if self.guard.powered:
             return
+        if self.base:  # now, since that would hold up a moving arm
+            self.base.enable()
         before = self._cycle.read_all()
         found = Survey(self._bus, self._ids)
         found.check(self.calibration)
@@ -153,13 +168,22 @@ class Arm:
         """One sync read. Steps the guard, and writes its goal if it is holding or parking."""
         cycle, guard = self._cycle, self.guard
         try:
+            if self.base:  # first, so that it never comes between a reading and its goal
+                self._run_base(self.base)
             reading = cycle.read(self._goal, self._goal_time)
         except OSError as error:
             stale = np.zeros(JOINT_COUNT, np.bool_)
             self._reading = cycle.reading(self.port.now(), stale, self._goal, self._goal_time)
             self._port_lost(error)
+            self._tell_partner()
             return self._reading
         self._reading, was_powered = reading, guard.powered
+        if (
+            self.partner
+            and not self._closed
+            and (trouble := self.partner.check(reading, guard.state))
+        ):
+            guard.fault(trouble)
         goal = guard.step(reading)
         if guard.powered and (cycle.silent or cycle.rebooted):
             self._lose_servos()
@@ -170,6 +194,7 @@ class Arm:
         elif was_powered and not guard.powered:  # parked
             with contextlib.suppress(BusError, OSError):  # the state then names it
                 self.release()
+        self._tell_partner()
         return reading
 
     def write(self, goal: Vector) -> Vector:
@@ -186,24 +211,41 @@ class Arm:
 
     def hold(self, reason: str) -> None:
         """Keep the arm where it is. The next goal that is written resumes, slowly."""
+        self.halt_base()
         self.guard.hold(reason)
         self._send(self.guard.held_goal())
 
     def fault(self, reason: str, yielding: bool = False) -> None:
         """Hold until `reset`. After a collision, `yielding` also stops the arm pushing."""
+        self.halt_base()
         self.guard.fault(reason, yielding)
         self._send(self.guard.held_goal())
+        self._tell_partner()
 
     def emergency_stop(self) -> None:
         """A hold that gives way to force, until `reset`. Torque stays on, so nothing falls."""
+        self.halt_base()
         self.guard.fault("emergency stop", soft=True)
         self._send(self.guard.held_goal())
+        self._tell_partner()
+
+    def halt_base(self) -> None:
+        if self.base:
+            self.base.halt()
 
     def reset(self) -> None:
         self.guard.reset()
 
+    def look_around(self) -> Routes:
+        """The guard's routes, with the other arm of a pair where it is now."""
+        if self.partner:
+            scene = self.partner.added_to(self._scene, self.port.now())
+            self.guard.routes = Routes(scene, self.limits, self.profile.spec)
+        return self.guard.routes
+
     def park(self, route: list[Vector] | None = None, speed: float = SPEED) -> None:
         """Start parking. Keep calling `read` until the state is OFF, or else has a `reason`."""
+        self.look_around()
         self.guard.park(route, speed)
         self._send(self.guard.held_goal())
 
@@ -218,7 +260,9 @@ class Arm:
             raise
 
     def secure(self) -> None:
-        """Make a powered arm fit to be left alone: held, with any booting servo caught."""
+        """Make the robot fit to be left alone: stopped, and held with any booting servo caught."""
+        if self.base:
+            self.base.release()
         if not self.guard.powered or self._goal_time <= self._secured_at:
             return
         self.read()
@@ -246,15 +290,33 @@ class Arm:
         """Close the port. An arm that has torque is left holding, and is not dropped."""
         if self._closed:
             return
-        self._closed = True
-        try:
+        with contextlib.closing(self.port), contextlib.ExitStack() as stack:
+            if self.base:
+                stack.callback(self.base.close)
+            if self.partner:
+                stack.callback(self.partner.close)
+            stack.callback(setattr, self, "_closed", True)
             self.secure()
-        finally:
-            self.port.close()
 
     def overrun_remedy(self, rate: float) -> str:
         """Why cycles at `rate` [Hz] come late, and what to do."""
         return overrun_remedy(self.port.name, self.statistics, rate)
+
+    def _tell_partner(self) -> None:
+        if self.partner and not self._closed:
+            self.partner.tell(self._reading, self.state, self.reason)
+
+    def _run_base(self, base: Base) -> None:
+        guard = self.guard
+        if guard.state is GuardState.FAULT:  # also one that the guard has raised by itself
+            base.halt()
+        scale = 0.0 if guard.why_unwatched(self.port.now()) else guard.speed_scale
+        try:
+            trouble = base.cycle(not is_folded(self._reading.position), scale)
+        except So101Error as error:
+            trouble = str(error)
+        if trouble:
+            self.fault(trouble)
 
     def _send(self, goal: Vector | None) -> None:
         if goal is None:

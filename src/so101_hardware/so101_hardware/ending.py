@@ -27,6 +27,15 @@ class Condition(NamedTuple):
 def condition_of(arm: Arm) -> Condition:
     """Secure the arm, and then ask each servo."""
     arm.secure()
+    condition = _of_joints(arm)
+    if arm.base and arm.base.doubt:
+        return Condition(f"{arm.base.doubt}. {condition.text}")
+    if arm.base and arm.base.has_driven:
+        return condition._replace(text=f"The base has stopped. {condition.text}")
+    return condition
+
+
+def _of_joints(arm: Arm) -> Condition:
     torque = arm.torque_states()
     port = "" if is_virtual(arm.port) else f" --port {shlex.quote(arm.port.name)}"
     support = f"support it, then run `so101 release{port}`"

@@ -73,6 +73,13 @@ class Agenda:
         if moves and not self.jobs:
             self._queue.append(request._replace(wait=False))
 
+    def check_wheels_free(self, request: Request, ending: bool) -> None:
+        """Raise if a velocity for the base must not count."""
+        if ending or request.number < self._stopped_below:
+            raise CancelledError("the robot was stopped")
+        if any(job.name == "drive" for job in self.jobs):
+            raise So101Error("the base is busy with `drive`; wait for that, or stop it")
+
     def sleep(self, number: int, until: float, job: int | None) -> None:
         self._sleepers[number] = until, job
 

@@ -11,6 +11,7 @@ from so101_description.servo.profile import Profile, ServoSettings
 
 if TYPE_CHECKING:
     from so101_description.clearance.scene import Scene
+    from so101_description.pair.seat import Seat
     from so101_hardware.setup.calibration import Calibration
     from so101_hardware.virtual import World
 
@@ -33,6 +34,7 @@ def connect(
     real_time: bool = False,
     like: str | Path | Profile | None = None,
     model: str | None = None,
+    seat: "Seat | None" = None,
 ) -> Robot:
     """Open an arm. Nothing is asked, and torque goes on with the first motion.
 
@@ -61,6 +63,7 @@ def connect(
             MJCF file. Absent: this one, as its profile describes it.
         model: The kind of robot: "so101", "so100", "lekiwi", or "lekiwi100" for a LeKiwi with an
             SO-100. Absent: the robot's or the profile's, or else "so101".
+        seat: Its place in a pair, which `connect_pair` gives it. Absent: the robot's, if any.
 
     Raises:
         So101Error: the port, a file or an argument cannot be used.
@@ -69,18 +72,23 @@ def connect(
     options = dict(locals())
     if options.pop("virtual") and port is not None:
         raise So101Error("`virtual` and `port` name two different arms; leave one out")
-    if options.pop("robot") is not None or os.environ.get("SO101_ROBOT"):
-        _fill_in(options, robot, virtual or world is not None)
+    if options.pop("robot") is not None or (os.environ.get("SO101_ROBOT") and not seat):
+        fill_in(options, robot, virtual or world is not None)
     return Robot(**options)
 
 
-def _fill_in(options: dict[str, Any], name: str | None, virtual: bool) -> None:
+def fill_in(options: dict[str, Any], name: str | None, virtual: bool) -> None:
+    """Give `connect`'s options what they lack, from a remembered robot."""
     from so101_hardware.setup.finding import find_port, robot_for  # slow to import
+    from so101_hardware.setup.pairs import seat_of
 
-    if robot := robot_for(name, options["port"]):
+    if robot := robot_for(name, options.get("port")):
         robot.require("follower")
-        options["calibration"] = options["calibration"] or robot.calibration_file
-        options["profile"] = options["profile"] or robot.profile()
-        options["model"] = robot.model_for(options["model"])
-        options["scene"] = options["scene"] or robot.scene()
-        options["port"] = options["port"] or (None if virtual else find_port(robot))
+        options["calibration"] = options.get("calibration") or robot.calibration_file
+        options["profile"] = options.get("profile") or robot.profile()
+        options["model"] = robot.model_for(options.get("model"))
+        options["scene"] = options.get("scene") or robot.scene()
+        options["port"] = options.get("port") or (None if virtual else find_port(robot))
+        options["seat"] = options.get("seat") or seat_of(
+            robot.name, options.get("port") is not None
+        )

@@ -12,15 +12,29 @@ from numpy.typing import ArrayLike
 from so101.api.messages import Request, State
 from so101.session.loop import Session
 from so101.session.output import say
-from so101.tasks import grip, guide, move, pick, press, repeat, teleop, tool_path, touch, track
+from so101.tasks import (
+    drive,
+    grip,
+    guide,
+    move,
+    pick,
+    press,
+    repeat,
+    teleop,
+    tool_path,
+    touch,
+    track,
+)
 from so101.tasks.identify import excitation
 from so101.tasks.jog import Jog
 from so101.tasks.play import play
-from so101.tasks.results import Drawn, Learned, Played, Tracked
+from so101.tasks.rehearsal import lend_an_imu, virtual_base
+from so101.tasks.results import Drawn, Driven, Learned, Played, Tracked
 from so101.tasks.sequence_file import Sequence, load_sequence
 from so101_controllers.ik.tool_target import ToolTarget
 from so101_controllers.targets.streams import Stream, as_rows
 from so101_controllers.targets.waypoints import within_range
+from so101_description.clearance.scene import Scene
 from so101_description.errors import So101Error
 from so101_description.model.frames import pose_from_rpy
 from so101_description.robot import JOINT_NAMES, JointLimits, Matrix, Vector
@@ -86,6 +100,21 @@ def plan(session: Session, end: Any, **planning: Any) -> tuple[Vector, Matrix]:
     return times, np.array([trajectory.sample(time).position for time in times])
 
 
+def read_path(session: Session, **reading: Any) -> tuple[Vector, Matrix]:
+    """The path that `track_together` would follow."""
+    with session.together():
+        path = track.read_target(session, **reading)[1]
+    return path.time, path.position
+
+
+def _lend_markers(session: Session, markers: Any, camera: str | None) -> None:
+    from so101.trials.driving import Filming, with_front_camera  # slow to import
+    from so101_estimation.camera.markers import MarkerFinder
+
+    virtual_base(session)
+    Filming(session, MarkerFinder(with_front_camera(session.arm.profile), markers, camera), markers)
+
+
 def _destination(end: Any) -> move.Destination:
     return end if isinstance(end, str | ToolTarget) else angles_of(end)
 
@@ -129,11 +158,31 @@ def _learn_path(session: Session, path: Any, repeats: int, **reading: Any) -> Le
 
 
 def _pick_and_place(session: Session, cube: Any, place: Any, yaws: Any, size: float) -> None:
-    start, end = (
-        CubePose(ToolTarget.at(centre).position, float(yaw))
-        for centre, yaw in zip((cube, place), yaws, strict=True)
-    )
+    start, end = (_cube(centre, yaw) for centre, yaw in zip((cube, place), yaws, strict=True))
     pick.pick_and_place(session, start, end, size)
+
+
+def _pick(session: Session, cube: Any, size: float, yaw: float, leeway: float) -> None:
+    pick.PickAndPlace(session, session.scene or Scene(), size).pick(_cube(cube, yaw), leeway)
+
+
+def _place(session: Session, place: Any, size: float, yaw: float) -> None:
+    steps = pick.PickAndPlace(session, session.scene or Scene(), size)
+    steps.place(_cube(place, yaw))
+    steps.withdraw(_cube(place, yaw))
+
+
+def _cube(centre: Any, yaw: float) -> CubePose:
+    return CubePose(ToolTarget.at(centre).position, float(yaw))
+
+
+def _drive(session: Session, path: Any, speed: float, face: bool) -> Driven:
+    return drive.drive(session, drive.plan_drive(session, path, speed, face))
+
+
+def _track_together(session: Session, path: Any) -> Tracked:
+    with session.together():
+        return track.track(session, *track.read_target(session, path))
 
 
 def _draw(session: Session, path: Any, text: str | None, dry_run: bool, **how: Any) -> Drawn:
@@ -184,13 +233,23 @@ def _giving_state(job: Callable[..., object]) -> Callable[..., type[State]]:
     return run
 
 
-# Each takes the session and the script's arguments by name.
+# Each takes the session and the script's arguments by name. These wait their turn but move nothing:
+ERRANDS: dict[str, Callable[..., object]] = {
+    "plan": plan,
+    "read_path": read_path,
+    "lend_imu": lend_an_imu,
+    "lend_markers": _lend_markers,
+}
 MOTIONS: dict[str, Callable[..., object]] = {
     "engage": _engage,
     "move": _giving_state(_move),
     "move_tool": _giving_state(_move_tool),
     "track_tool": _giving_state(tool_path.track_tool),
     "pick_and_place": _giving_state(_pick_and_place),
+    "pick": _giving_state(_pick),
+    "place": _giving_state(_place),
+    "drive": _drive,
+    "track_together": _track_together,
     "park": _park,
     "track": _track,
     "learn_path": _learn_path,

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, TypeAlias, TypedDict, Unpack
 
 from numpy.typing import ArrayLike
 
-from so101.api.control import Angles, Control
+from so101.api.control import Angles
+from so101.api.driving import Driving
 from so101.api.messages import State
 from so101.api.motion import waitable
 from so101.tasks.results import (
@@ -46,7 +47,7 @@ class Planning(TypedDict, total=False):
     leave_contact: bool  # whether to move out of an obstacle that the arm starts in
 
 
-class Robot(Control):
+class Robot(Driving):
     """An arm whose loop runs in a process of its own, however busy the script is.
 
     `connect` makes one. Angles are in radians, in the order of `JOINT_NAMES`, and positions are in
@@ -360,6 +361,29 @@ class Robot(Control):
         `yaws` [rad] are its turn about z at the two places.
         """
         return self._do("pick_and_place", locals())
+
+    @waitable
+    def pick(
+        self,
+        cube: ArrayLike,
+        size: float = 0.025,
+        yaw: float = 0.0,
+        leeway: float = 0.005,
+        *,
+        wait: bool = True,
+    ) -> State:
+        """The first half of `pick_and_place`: grip a cube from above, and lift it.
+
+        The cube may be `leeway` [m] from where it is said to be, up to 0.02.
+        """
+        return self._do("pick", locals())
+
+    @waitable
+    def place(
+        self, place: ArrayLike, size: float = 0.025, yaw: float = 0.0, *, wait: bool = True
+    ) -> State:
+        """The second half: set the cube that the jaw holds down at `place` [m], and fold."""
+        return self._do("place", locals())
 
     @waitable
     def teleop(

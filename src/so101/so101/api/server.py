@@ -3,17 +3,17 @@
 import time
 from contextlib import AbstractContextManager, ExitStack, suppress
 from pathlib import Path
-from typing import Any
 
 from so101.api.agenda import Agenda, Send
+from so101.api.base_requests import BASE_REQUESTS, answer_base
 from so101.api.jobs import (
+    ERRANDS,
     MOTIONS,
     REFUSALS,
     SAMPLES,
     as_refusal,
     checked_sample,
     jog_velocities,
-    plan,
     push,
 )
 from so101.api.messages import Answer, Request, State, Stop
@@ -76,6 +76,9 @@ class Server:
         if request.name == "jog":
             self._take_jog(request)
             return
+        if request.name in BASE_REQUESTS:
+            self._take_for_base(request)
+            return
         if request.name in SAMPLES:
             try:
                 self._check_fault()
@@ -109,6 +112,18 @@ class Server:
             self._send(request.number, Answer.ERROR, as_refusal(error))
         else:
             self._send(request.number, Answer.VALUE, self._jog.hindrance if moves else "")
+
+    def _take_for_base(self, request: Request) -> None:
+        try:
+            with self._agenda.changed:
+                if request.name == "drive_at":
+                    self._check_fault()
+                    self._agenda.check_wheels_free(request, self._ending or bool(self._leaving))
+                answer = answer_base(self._session, request)
+        except REFUSALS as error:
+            self._send(request.number, Answer.ERROR, as_refusal(error))
+        else:
+            self._send(request.number, Answer.VALUE, answer)
 
     def stop(self, kind: Stop, numbers: range = range(0)) -> None:
         session, agenda = self._session, self._agenda
@@ -187,6 +202,8 @@ class Server:
                     check_output(log, FileKind.LOG, [source])
                 with recording(session, record):
                     result = MOTIONS[job.name](session, **job.arguments)
+            elif job.name in ERRANDS:
+                result = ERRANDS[job.name](session, **job.arguments)
             else:
                 result = getattr(self, f"_{job.name}")(**job.arguments)
         except REFUSALS as error:
@@ -235,8 +252,9 @@ class Server:
 
     def _hold(self) -> None:
         session = self._session
-        if session.arm.state.moving:  # it came between two motions
-            with session.interrupts.deferred():
+        with session.interrupts.deferred():
+            session.arm.halt_base()
+            if session.arm.state.moving:  # it came between two motions
                 session.arm.hold("the motion was stopped")
         with self._agenda.changed:
             self._wanted = None
@@ -300,9 +318,6 @@ class Server:
         return forces_of(self._session.estimate, self._session.arm.holding_torque)
 
     # The jobs that are no motions, and so may be done during a fault.
-
-    def _plan(self, **arguments: Any) -> object:
-        return plan(self._session, **arguments)
 
     def _reset(self) -> None:
         self._session.reset()

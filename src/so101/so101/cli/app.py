@@ -50,6 +50,11 @@ COMMANDS = {
         "press": "Press on the table with a force, or wipe it.",
         "draw": "Draw a file or a text with a pen.",
     },
+    "two arms, and LeKiwi": {
+        "pair": "Remember two arms as a pair, and move them together.",
+        "drive": "Drive a LeKiwi along a path on the floor.",
+        "calibrate-base": "Measure a LeKiwi's wheels with a tape.",
+    },
     "measure and improve an arm": {
         "identify": "Measure the arm, and write its profile.",
         "probe": "Measure one joint's step response at chosen servo gains.",

@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from so101.cli import options
 from so101.cli.destinations import number
@@ -20,6 +20,8 @@ from so101_description.clearance.scene import Scene
 from so101_description.clearance.scene_file import load_scene
 from so101_description.errors import So101Error
 from so101_description.files import FileKind, check_output
+from so101_description.pair.seat import Seat
+from so101_description.robot import LEKIWI, LEKIWI_SO100, SO100, ModelError, spec_of
 from so101_description.servo.profile import Profile, ServoSettings
 from so101_description.servo.profile_file import load_profile
 from so101_hardware.setup.calibration import calibration_path
@@ -59,6 +61,7 @@ class Connection:
     as_json: options.JsonOption = False
     watch: options.WatchOption = False
     model: options.ModelOption = None
+    seat: Seat | None = field(default=None, init=False)  # if its robot is one of a pair
     _unsaved: SavingError | None = field(default=None, init=False)
     _like: Path | None = field(default=None, init=False)
 
@@ -101,6 +104,15 @@ class Connection:
         """What every result, and every failure, says of how it came about."""
         return {"shaped_by_profile": True} if self._shaped else {}
 
+    def on_wheels(self) -> Self:
+        """For work that only a LeKiwi can do, so that its model need not be given."""
+        if self.model is None:
+            is_so100 = self.known is not None and self.known.spec.xacro == SO100.xacro
+            self.model = (LEKIWI_SO100 if is_so100 else LEKIWI).model
+        if spec_of(self.model).base is None:
+            raise ModelError(f"the {spec_of(self.model).name} has no wheels; give --model lekiwi")
+        return self
+
     @contextmanager
     def open(
         self,
@@ -127,6 +139,7 @@ class Connection:
                     real_time=self.watch,
                     like=control.like,
                     model=self.model,
+                    seat=self.seat,
                 ) as session,
             ):
                 if self.watch:

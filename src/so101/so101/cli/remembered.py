@@ -44,10 +44,10 @@ class RobotOptions:
             self.parameters.append(_keyword("context", typer.Context, None))
 
     @contextmanager
-    def filled(self, values: dict[str, Any]) -> Iterator[None]:
+    def filled(self, values: dict[str, Any]) -> Iterator["Remembered | None"]:
         """Around the command: takes the added options out of `values`, and puts the robot's in."""
         if not self._applies:
-            yield
+            yield None
             return
         context, name = values.pop("context"), values.pop("robot")
         virtual, robot = values.pop("virtual", False), None
@@ -69,7 +69,7 @@ class RobotOptions:
             if option.name in self._required and values[option.name] is None:
                 context.fail(f"Missing option '{option.opts[0]}'.")
         measures = robot and any(values[key] == robot.profile_file for key in self._measured)
-        yield
+        yield robot
         if robot and measures:
             robot.measured()
 

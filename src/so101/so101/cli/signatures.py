@@ -44,13 +44,17 @@ def expanded(command: Callable[..., None]) -> Callable[..., None]:
         for name, earlier in spellings.items():
             if (value := values.pop(earlier.name)) is not None:
                 values[name] = value
-        with remembered.filled(values):
-            call(values)
+        with remembered.filled(values) as robot:
+            call(values, robot.name if robot else None)
 
-    def call(values: dict[str, Any]) -> None:
+    def call(values: dict[str, Any], robot: str | None) -> None:
         virtual = values.get("port", "") is None
         for name, fields in groups.items():
             values[name] = own[name].annotation(**{field: values.pop(field) for field in fields})
+            if robot and hasattr(values[name], "seat"):
+                from so101_hardware.setup.pairs import seat_of  # slow to import
+
+                values[name].seat = seat_of(robot, shared=not virtual)
         try:
             command(**values)
         except So101Error as error:

@@ -50,7 +50,10 @@ def ending(session: Session) -> Iterator[None]:
 def _end(session: Session, error: BaseException | None) -> None:
     """Leave the arm safe. Returns only if `error`, or else nothing, is the whole story."""
     arm, interrupts = session.arm, session.interrupts
-    if not (arm.holding_torque or arm.state is GuardState.FAULT or interrupts.first):
+    if arm.base and not arm.holding_torque:  # or else that waits until the arm is safe
+        arm.base.release()
+    is_well = arm.state is not GuardState.FAULT and not (arm.base and arm.base.doubt)
+    if is_well and not (arm.holding_torque or interrupts.first):
         if arm.found_holding and error is None and not (found := condition_of(arm)).limp:
             say(f"{found.text}.")  # as an earlier program left it
         return

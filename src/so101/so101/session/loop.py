@@ -15,6 +15,7 @@ from so101.session.errors import CancelledError, CollisionError, FaultError, Hel
 from so101.session.interrupts import Interrupts
 from so101.session.jaw import JawWatch
 from so101.session.pacing import Pacer
+from so101.session.pairing import announcing, await_partner, check_clear_of_partner
 from so101.session.routing import clear_routes, start_parking
 from so101_controllers.controller import Controller
 from so101_controllers.targets.basic import Chain, HoldTarget, QuinticMove, Target
@@ -22,6 +23,7 @@ from so101_description.clearance.scene import Scene
 from so101_description.errors import So101Error
 from so101_description.robot import ARM, GRIPPER, Matrix, Vector, is_folded
 from so101_description.servo.profile import ServoSettings
+from so101_estimation.base.tracker import BaseTracker
 from so101_estimation.estimator.estimate import Estimate
 from so101_estimation.logs import Log, Recorder
 from so101_estimation.watchdog import Alarm, Watchdog
@@ -69,7 +71,7 @@ class Session:
         arm: Arm,
         controller: Controller,
         scene: Scene | None = None,
-        confirm: Callable[[], None] | None = None,
+        confirm: Callable[..., None] | None = None,
     ) -> None:
         self.arm, self.controller, self.scene = arm, controller, scene
         self.virtual = is_virtual(arm.port)  # simulated in lock-step, unless its owner knows better
@@ -90,10 +92,14 @@ class Session:
         )
         self._confirm = confirm
         self._taken_over = False  # from an earlier program that left the arm holding
+        self._together = False
         self._law_budget: float | None = None
         self._owed_settings = arm.settings  # a fault may keep them from the servos until its reset
         self._gripped, self._watched_at = False, -math.inf
         self.jaw = JawWatch(arm)
+        self.tracker = BaseTracker(arm.profile, arm.base.reading) if arm.base else None
+        if arm.base and self.tracker:
+            arm.base.watchers.append(self.tracker.update)
 
     @property
     def holds_object(self) -> bool:
@@ -133,10 +139,9 @@ class Session:
             check_plausible(self.arm.profile)
         if self._confirm is not None:
             planned_from = self.position
-            self._confirm()
+            self.confirm()
             if np.abs(self.position - planned_from).max() > NEAR_TARGET:
                 raise So101Error("the arm was moved after its way was planned; start again")
-            self._check_stop()
         with self._driving():
             self.arm.enable()
             self.commanded, self._taken_over = None, True
@@ -149,7 +154,7 @@ class Session:
 
     def approach(self, pose: Vector, speed: float = APPROACH_SPEED) -> Target:
         """A smooth move from here to `pose`, clear of the table, the scene and the arm itself."""
-        here, routes = self.position, self.arm.guard.routes
+        here, routes = self.position, self.arm.look_around()
         ends = (here, pose) if is_folded(pose) else (pose, here)  # routes lead into the fold
         try:
             if (taken := routes.obstacle_at(pose)) and not routes.obstacle_at(here):
@@ -172,6 +177,28 @@ class Session:
         """Stay, under control, for `duration` [s]."""
         return self.follow(HoldTarget(self.position, duration))
 
+    def wait(self, until: Callable[[], bool]) -> None:
+        """Run cycles with the arm as it is, held or limp, `until` something holds after one."""
+        if self.arm.holding_torque:
+            self.follow(HoldTarget(self.position, math.inf), until=lambda _: until(), record=False)
+            return
+        with self._driving():
+            now, done = self.pacer.resume(), False
+            while not done:
+                self._check_stop()
+                self.attend()
+                before, now = now, self.arm.latest.time
+                self._check_stall(now - before)
+                if self.arm.state is GuardState.FAULT:
+                    raise self.stopped()
+                done = until()
+
+    def confirm(self, question: str = "") -> None:
+        """Ask whether the arm may move, or else the `question`, if asking is on."""
+        if self._confirm is not None:
+            self._confirm(*filter(None, [question]))
+        self._check_stop()
+
     def track(
         self,
         target: Target,
@@ -182,7 +209,10 @@ class Session:
         start = target.sample(-SETTLE_TIME).position
         lead_in = Chain([self.approach(start), HoldTarget(start, 0.5 * SETTLE_TIME)])
         self.follow(lead_in, record=False)
-        return self.follow(target, asked, on_progress=on_progress, start=-0.5 * SETTLE_TIME)
+        early = (
+            await_partner(self.arm, self.pacer, self.wait) if self._together else 0.5 * SETTLE_TIME
+        )
+        return self.follow(target, asked, on_progress=on_progress, start=-early)
 
     def follow(
         self,
@@ -208,14 +238,12 @@ class Session:
         self.run = run = Run(recorder, time.time() + origin - arm.port.now(), origin)
         now = moved_at = start
         self.target = target
-        with self._driving():
+        with self._driving(), announcing(arm, target, origin):
             while now + 0.5 * pacer.period < target.duration or not run.cycles:
                 overran = self._next_cycle()
                 reading = arm.read()
                 before, now = now, reading.time - origin
-                if now - before > LONGEST_STALL:
-                    arm.hold(f"the program stood still for {now - before:.1f} s; start it again")
-                    raise StoppedError(arm.reason)
+                self._check_stall(now - before)
                 estimate = controller.observe(reading)
                 self.commanded = wanted = target.sample(now).position
                 for observer in self.observers:
@@ -305,6 +333,21 @@ class Session:
         """Raise, before anything moves, if the watchdog would stop the arm among these poses."""
         if self.watchdog is not None and not self.controller.law.avoids_obstacles:
             self.watchdog.check_path(self.position, rows, self._touching)
+        if self.arm.partner and not self._together:
+            check_clear_of_partner(self.arm, rows)
+
+    def with_partner(self, scene: Scene | None) -> Scene | None:
+        """A scene for a plan: with the other arm of a pair where it is, and where it is going."""
+        return self.arm.partner.added_to(scene, self.arm.port.now()) if self.arm.partner else scene
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        """The other arm of the pair tracks a path too, which starts at the same instant."""
+        self._together = True
+        try:
+            yield
+        finally:
+            self._together = False
 
     def _change_settings(self, settings: ServoSettings) -> None:
         self._owed_settings = settings
@@ -320,6 +363,7 @@ class Session:
             try:
                 yield
             except BaseException:
+                self.arm.halt_base()
                 if self.arm.state is not GuardState.HOLDING:
                     self.arm.hold("the motion was stopped")
                 self._forget_target()
@@ -340,6 +384,11 @@ class Session:
         overran = self.pacer.wait()
         self._check_stop()
         return overran
+
+    def _check_stall(self, pause: float) -> None:
+        if pause > LONGEST_STALL:
+            self.arm.hold(reason := f"the program stood still for {pause:.1f} s; start it again")
+            raise StoppedError(reason)
 
     def _check_stop(self) -> None:
         self.interrupts.check()

@@ -19,6 +19,7 @@ from so101_controllers.laws import check_like, law_class
 from so101_description.clearance.chassis import usual_scene
 from so101_description.clearance.scene import Scene
 from so101_description.errors import So101Error
+from so101_description.pair.seat import Seat
 from so101_description.robot import spec_of
 from so101_description.servo.profile import Profile, ServoSettings
 from so101_description.servo.profile_file import load_profile
@@ -79,6 +80,7 @@ def open_session(
     real_time: bool = False,
     like: str | Path | Profile | None = None,
     model: str | None = None,
+    seat: Seat | None = None,
 ) -> Iterator[Session]:
     """Connect, and on the way out park the arm, or leave it holding and say why.
 
@@ -87,7 +89,7 @@ def open_session(
     `world` is what surrounds the virtual arm, if that is not the `scene`. A `rate` of "auto" is the
     highest that the bus and the computer are measured to manage, up to 400 Hz. With `real_time`,
     the virtual arm keeps to the wall clock. `like` is the arm that `mimic` moves like. `model` is
-    the kind of robot, if not the profile's.
+    the kind of robot, if not the profile's. A `seat` makes it one of a pair.
 
     Raises:
         StoppedError: on a signal, a fault, or an arm that could not park.
@@ -116,6 +118,7 @@ def open_session(
             limits or GuardLimits(),
             scene,
             model,
+            seat,
         )
         stack.pop_all()
         stack.enter_context(arm)
@@ -159,6 +162,6 @@ def _world_of(scene: Scene | None) -> "World | None":
     return World(scene.table_height, obstacles=scene.obstacles) if scene else None
 
 
-def _confirm() -> None:
-    if not agrees("The arm is about to move. Is its reach clear?"):
+def _confirm(question: str = "The arm is about to move. Is its reach clear?") -> None:
+    if not agrees(question):
         raise So101Error("nothing moved, because there was no yes; pass --yes to skip the question")

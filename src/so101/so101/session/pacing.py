@@ -28,6 +28,10 @@ class Pacer:
         self._due = max(self._due, self._port.now())
         return self._due
 
+    def align(self, beat: float) -> None:
+        """Shift the next cycles, so that one falls on the time `beat`."""
+        self._due += (beat - self._due) % self.period
+
     def wait(self) -> bool:
         """Sleep until the next cycle is due. Returns whether the last one overran."""
         late = self._port.now() - self._due

@@ -22,7 +22,7 @@ def clear_routes(arm: Arm, start: Vector, home: Vector) -> Iterator[list[Vector]
     Raises:
         So101Error: when there are no more, with what blocks the straight way.
     """
-    routes, failure = arm.guard.routes, ""
+    routes, failure = arm.look_around(), ""
     limits = MotionLimits(profile=stock_profile(model=arm.profile.spec.model), joints=arm.limits)
     yield from routes.clear(start, home)
     try:

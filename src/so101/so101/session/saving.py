@@ -32,7 +32,8 @@ def recording(session: Session, path: str | Path | None, seconds: float = 0.0) -
         yield
         return
     check_output(path, FileKind.LOG, size=ROW_BYTES * seconds / session.pacer.period)
-    make = session.new_recorder
+    make, partner = session.new_recorder, session.arm.partner
+    is_virtual = session.virtual or bool(partner and partner.seat.virtual)
 
     def forces() -> list[float]:
         felt = forces_of(session.estimate)
@@ -40,7 +41,7 @@ def recording(session: Session, path: str | Path | None, seconds: float = 0.0) -
 
     def new_recorder() -> Recorder:
         recorder = make()
-        recorder.virtual, recorder.forces = session.virtual, forces
+        recorder.virtual, recorder.forces = is_virtual, forces
         stream.add(recorder)
         return recorder
 

@@ -4,13 +4,20 @@ from contextlib import closing
 from pathlib import Path
 
 from so101.session.opening import open_port
+from so101_description.errors import So101Error
+from so101_description.robot import spec_of
+from so101_hardware.base.servos import check_no_wheels, check_wheels, wheel_tables
+from so101_hardware.feetech.bus import Bus
 from so101_hardware.feetech.serial_port import PortError, adapter_names
 from so101_hardware.setup.calibration import CalibrationError, load_calibration
 from so101_hardware.setup.doctor import Finding, examine
 
 
 def check_up(
-    port: str | None, calibration: str | Path | None = None, leader: bool = False
+    port: str | None,
+    calibration: str | Path | None = None,
+    leader: bool = False,
+    model: str | None = None,
 ) -> list[Finding]:
     """Every finding. What is wrong with the port, the file or the arm is one, and is not raised."""
     adapters = ", ".join(adapter_names())
@@ -26,9 +33,24 @@ def check_up(
     except CalibrationError as error:
         findings.append(Finding("calibration", "problem", str(error)))
     try:
-        line = open_port(port, ranges, None)
+        line = open_port(port, ranges, None, model=model)
     except PortError as error:
         return [*findings, Finding("access", "problem", str(error))]
     with closing(line):
         opened = Finding("access", "ok", f"{line.name} opens, and no other program has locked it")
-        return [*findings, opened, *examine(line, ranges)]
+        findings += [opened, *examine(line, ranges)]
+        return findings + _of_model(Bus(line), model)
+
+
+def _of_model(bus: Bus, model: str | None) -> list[Finding]:
+    """Whether the wheels are as a model that was named has them."""
+    spec = spec_of(model)
+    try:
+        if spec.base:
+            check_wheels(bus, spec.base, wheel_tables(bus, spec.base))
+            return [Finding("wheels", "ok", "servos 7, 8 and 9 answer")]
+        if model:
+            check_no_wheels(bus, spec)
+    except So101Error as error:
+        return [Finding("wheels", "problem", str(error))]
+    return []

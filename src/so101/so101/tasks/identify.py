@@ -104,7 +104,10 @@ def excitation(
             "the servos' integrator would hide their stiffness; connect with an I of 0"
         )
     plan = plan_excitation(
-        session.arm.limits, seconds, session.scene, spec=session.arm.profile.spec
+        session.arm.limits,
+        seconds,
+        session.with_partner(session.scene),
+        spec=session.arm.profile.spec,
     )
     with unassisted(session):
         session.move_to(plan.goals[0], record=False)

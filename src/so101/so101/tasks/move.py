@@ -50,7 +50,7 @@ def planner_for(
     limits = MotionLimits(
         speed, tool_speed=tool_speed, profile=profile, joints=joints, tool_point=tool_point(profile)
     )
-    return Planner(scene or session.scene, limits, margin)
+    return Planner(session.with_partner(scene or session.scene), limits, margin)
 
 
 def plan_move(

@@ -9,9 +9,10 @@ from so101.session.loop import Session
 from so101.tasks.grip import close_gripper, open_gripper
 from so101.tasks.move import follow_plan, planner_for
 from so101_controllers.ik.tool_target import ToolTarget
-from so101_controllers.laws.touch.grasp import angle_for
+from so101_controllers.laws.touch.grasp import WIDEST, angle_for
 from so101_controllers.planning import Plan, Planner, PlanningError
-from so101_description.clearance.scene import Box, Scene
+from so101_description.clearance.checks import Clearance
+from so101_description.clearance.scene import SELF_MARGIN, Box, Scene
 from so101_description.errors import So101Error
 from so101_description.model.frames import pose_from_rpy
 from so101_description.robot import GRIPPER, WRIST_ROLL, Matrix, Vector, named_pose
@@ -19,6 +20,7 @@ from so101_estimation.camera.cube import CubePose
 
 HOVER = 0.045  # [m] of straight motion above the grasp
 PAD_CLEARANCE = 0.005  # [m] between the fixed pad and the cube, on the way down and up
+MOST_LEEWAY = 0.02  # [m]
 DROP = 0.001  # [m] above the table at which the cube is let go
 SPARE_OPENING = 0.025  # [m]
 MARGIN = 0.01  # [m] from obstacles; it covers what calibration leaves, and the cube's slip
@@ -36,8 +38,6 @@ class PickError(So101Error):
 
 def pick_and_place(session: Session, cube: CubePose, place: CubePose, size: float) -> None:
     """Carry a cube whose edge is `size` [m] from one pose to another, and fold."""
-    if not SMALLEST <= size <= LARGEST:
-        raise So101Error(f"the cube's edge is {size:g}; give {SMALLEST:g} to {LARGEST:g} m")
     steps = PickAndPlace(session, session.scene or Scene(), size)
     steps.pick(cube)
     steps.place(place)
@@ -48,12 +48,18 @@ class PickAndPlace:
     """The steps of the task, in order. Each plans from where the arm is."""
 
     def __init__(self, session: Session, scene: Scene, size: float) -> None:
+        if not SMALLEST <= size <= LARGEST:
+            raise So101Error(f"the cube's edge is {size:g}; give {SMALLEST:g} to {LARGEST:g} m")
         self._session, self._scene, self._size = session, scene, size
         self._slow = planner_for(session, SPEED, scene=scene, tool_speed=LINE_SPEED)
 
-    def pick(self, cube: CubePose) -> None:
+    def pick(self, cube: CubePose, leeway: float = PAD_CLEARANCE) -> None:
+        """The fixed pad comes down `leeway` [m] from the cube, and the jaw pushes it over."""
+        if not 0.0 < leeway <= MOST_LEEWAY:
+            raise So101Error(f"the leeway is {leeway:g}; give above 0, up to {MOST_LEEWAY:g} m")
+        width = min(self._size + max(SPARE_OPENING, 2 * leeway), WIDEST)
         planner = self._planner(self._with_cube(cube))
-        grasp, above = self._grasp(planner, cube, PAD_CLEARANCE, self._size + SPARE_OPENING)
+        grasp, above = self._grasp(planner, cube, leeway, width)
         self._travel(planner, above)
         self._line(grasp)
         close_gripper(self._session, GRIP_FORCE, CLOSING_SPEED)
@@ -61,6 +67,7 @@ class PickAndPlace:
         self._line(_shifted(grasp, up=HOVER))
 
     def place(self, cube: CubePose) -> None:
+        self._check_grip("the jaw holds nothing to place")
         centre = np.array([-self._size / 2, 0.0, 0.0]) + self._slow.limits.tool_point
         held = Box("cube", tuple(centre), (self._size,) * 3)
         planner = self._planner(replace(self._scene, held=held))
@@ -91,7 +98,7 @@ class PickAndPlace:
             down = pose_from_rpy(cube.position, (np.pi, 0.0, cube.yaw + quarter * np.pi / 2))
             grasp = _shifted(down, back=self._size / 2 + clearance)
             found = planner.solver.solve(ToolTarget.posed(_shifted(grasp, up=HOVER)), present)
-            if found.solved and not planner.clearance.collision(found.joints, MARGIN):
+            if found.solved and _has_room(planner.clearance, found.joints):
                 choices.append((grasp, found.joints))
         if not choices:
             raise PlanningError(
@@ -120,6 +127,12 @@ class PickAndPlace:
         grip = self._session.controller.grip
         if grip is None or not grip.holds:
             raise PickError(f"{fault}; check the cube's size and weight, and the calibration")
+
+
+def _has_room(clearance: Clearance, q: Vector) -> bool:
+    """The arm's own links may be closer than MARGIN, as the wrist and a wide open jaw are."""
+    near = clearance.contacts(q, MARGIN)
+    return all(one.second in clearance.spec.links and one.distance > SELF_MARGIN for one in near)
 
 
 def _shifted(base_from_tool: Matrix, up: float = 0.0, back: float = 0.0) -> Matrix:

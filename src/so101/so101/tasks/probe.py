@@ -11,6 +11,7 @@ from so101.tasks.restoring import port_of, restoring
 from so101_description.clearance.scene import Scene
 from so101_description.errors import So101Error
 from so101_description.model.dynamics import ArmModel
+from so101_description.pair.seat import Seat
 from so101_description.robot import JOINT_COUNT, JOINT_NAMES, TICK, Vector
 from so101_description.servo.equation import band
 from so101_description.servo.profile import STOCK_P, Profile, ServoSettings
@@ -85,6 +86,7 @@ def probe(
     ask: bool = False,
     scene: Scene | None = None,
     model: str | None = None,
+    seat: Seat | None = None,
 ) -> Probe:
     """Measure one joint's answer to a `step` [rad] under `settings`, on a port that is not open.
 
@@ -106,6 +108,7 @@ def probe(
         settings=settings,
         scene=scene,
         model=model,
+        seat=seat,
     )
     with restoring(device, calibration, RESTORED), opening as session:
         if session.watchdog is not None and settings.i:  # it stays so for the park

@@ -119,3 +119,18 @@ class Teleoperated(NamedTuple):
     overruns: int
     rms_mrad: float | None = None
     max_mrad: float | None = None
+
+
+class Driven(NamedTuple):
+    """A base's run along a path. Poses are rows of x and y [m] and yaw [rad], one a cycle."""
+
+    rms_cm: float  # how far `pose` strayed from the path
+    max_cm: float
+    length: float  # [m] of the path
+    time: Vector  # [s]
+    pose: Matrix  # as estimated, by the wheels and by any IMU and markers
+    odometry: Matrix  # by the wheels alone
+    stray: Vector  # [m] of `pose`; NaN on the way to the path's start
+    speed: Vector  # [m/s]
+    path: Matrix  # the rows of x and y that were asked
+    began: float  # [s] when `time` was 0, on the clock of `State.time`

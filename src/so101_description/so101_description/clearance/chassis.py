@@ -25,4 +25,4 @@ def chassis_boxes(spec: RobotSpec) -> list[Box]:
 
 def usual_scene(spec: RobotSpec) -> Scene | None:
     """For a robot that is given none. On wheels, the floor takes the place of the table."""
-    return spec.base and Scene(table_height=-spec.base.mount[2])
+    return Scene(table_height=-spec.base.mount[2]) if spec.base else None

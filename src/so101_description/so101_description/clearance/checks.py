@@ -64,6 +64,11 @@ class Clearance:
         """Signed distance [m] of each of `pairs`, capped at `within`. NaN in q gives -inf."""
         return _measure(self.geometry, q, len(self.pairs), within)
 
+    def place_obstacles(self, poses: Matrix) -> None:
+        """Move the scene's obstacles to these (n, 4, 4) poses, as for another arm's links."""
+        first = sum(map(len, link_boxes(self.spec).values())) + len(chassis_boxes(self.spec))
+        self.geometry.poses[first : first + len(poses)] = poses
+
     def nearest(self, q: Vector) -> Contact:
         """The pair that is closest, or deepest in contact."""
         distances = self.distances(q)

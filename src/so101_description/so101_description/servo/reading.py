@@ -1,6 +1,7 @@
 """What the hardware reports each cycle."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,3 +31,22 @@ class Reading:
     alarms: NDArray[np.uint8] = field(default_factory=lambda: np.zeros(JOINT_COUNT, np.uint8))
     # False where a servo gave no valid reply: its entries then repeat the last good ones.
     fresh: Mask = field(default_factory=lambda: np.ones(JOINT_COUNT, np.bool_))
+
+
+class WheelReading(NamedTuple):
+    """The last good sample of each wheel's servo."""
+
+    time: float  # [s] on the port's clock
+    angle: Vector  # [rad] since the port was opened, over any number of turns
+    speed: Vector  # [rad/s] as the servos report it, in steps of 0.08
+    temperature_c: Vector
+    alarms: NDArray[np.uint8]
+    fresh: Mask  # which of them answered this time
+
+
+class ImuReading(NamedTuple):
+    """Along the base's axes: x forward, y left and z up."""
+
+    time: float  # [s] on the port's clock
+    rates: Vector  # [rad/s]
+    acceleration: Vector  # [m/s²] which at rest is 9.81 upward

@@ -103,3 +103,8 @@ def send_at_once(line: Line, message: bytes) -> None:
 def after_fork(forget: Callable[[], None]) -> None:
     """Have every forked child call `forget`."""
     os.register_at_fork(after_in_child=forget)
+
+
+def lend(descriptor: int) -> list[Line]:
+    """A copy of an open port, to give to `start_child` among its lines."""
+    return [Connection(os.dup(descriptor))]

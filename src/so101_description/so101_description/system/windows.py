@@ -188,3 +188,8 @@ def send_at_once(line: Line, message: bytes) -> None:
 
 def after_fork(forget: Callable[[], None]) -> None:
     """No process forks here."""
+
+
+def lend(descriptor: int) -> list[Line]:
+    """No port is shared here, so a child must open it for itself."""
+    return []

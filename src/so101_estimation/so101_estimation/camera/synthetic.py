@@ -51,12 +51,24 @@ class Lens:
         return image.round().clip(0, 255).astype(np.uint8)
 
     def photograph_board(self, board: Board, camera_from_board: Matrix, rng: Generator) -> Image:
-        ink = np.where(board.image(SQUARE_PX), WHITE, BLACK).astype(np.uint8)
+        pattern = board.image(SQUARE_PX)
+        return self.photograph_print(pattern, SQUARE_PX / board.square, camera_from_board, rng)
+
+    def photograph_print(
+        self,
+        pattern: Image,
+        px_per_m: float,
+        camera_from_print: Matrix,
+        rng: Generator,
+        centred: bool = False,
+    ) -> Image:
+        """A black and white print, whose frame is at its top left corner unless it is `centred`."""
+        ink = np.where(pattern, WHITE, BLACK).astype(np.uint8)
         paper = np.pad(ink, SQUARE_PX // 2, constant_values=WHITE)
-        scale, origin = SQUARE_PX / board.square, SQUARE_PX // 2 - 0.5
-        paper_from_board = np.array([[scale, 0, origin], [0, scale, origin], [0, 0, 1]])
-        ray_from_board = camera_from_board[:3, [0, 1, 3]]
-        return self.photograph(paper, paper_from_board @ np.linalg.inv(ray_from_board), rng)
+        origin = SQUARE_PX // 2 - 0.5 + centred * len(ink) / 2
+        paper_from_print = np.array([[px_per_m, 0, origin], [0, px_per_m, origin], [0, 0, 1]])
+        ray_from_print = camera_from_print[:3, [0, 1, 3]]
+        return self.photograph(paper, paper_from_print @ np.linalg.inv(ray_from_print), rng)
 
 
 def random_rig(mount: Mount, board: Board, rng: Generator) -> tuple[Matrix, Matrix]:

@@ -27,7 +27,7 @@ if sys.platform == "win32":
     class Device:
         """A COM port, which Windows lends to one program at a time."""
 
-        carries_baud_rate = True
+        carries_baud_rate, descriptor = True, -1
 
         def __init__(self, name: str, baud_rate: int) -> None:
             self._serial = serial.Serial(name, baud_rate, timeout=0, write_timeout=WRITE_TIMEOUT)
@@ -88,22 +88,24 @@ else:
             self.carries_baud_rate = is_adapter or sys.platform == "linux"
             rate = baud_rate if self.carries_baud_rate else 38400
             self._serial = serial.Serial(name, rate, exclusive=True)
-            self._fd = self._serial.fileno()
+            self.descriptor = self._serial.fileno()
             if is_adapter:
-                fcntl.ioctl(self._fd, termios.TIOCEXCL)  # also keeps out programs that ignore locks
+                fcntl.ioctl(
+                    self.descriptor, termios.TIOCEXCL
+                )  # also keeps out programs that ignore locks
                 with contextlib.suppress(ValueError, NotImplementedError):  # few drivers have it
                     self._serial.set_low_latency_mode(True)
 
         def write(self, data: bytes) -> None:
             while data:
                 try:
-                    data = data[os.write(self._fd, data) :]
+                    data = data[os.write(self.descriptor, data) :]
                 except BlockingIOError:
-                    if not select.select((), (self._fd,), (), WRITE_TIMEOUT)[1]:
+                    if not select.select((), (self.descriptor,), (), WRITE_TIMEOUT)[1]:
                         raise OSError(errno.ETIMEDOUT, "the port takes no more bytes") from None
 
         def read(self, count: int, timeout: float) -> bytes:
-            return read_within(self._fd, partial(os.read, self._fd), count, timeout)
+            return read_within(self.descriptor, partial(os.read, self.descriptor), count, timeout)
 
         def discard_input(self) -> None:
             try:
@@ -116,7 +118,7 @@ else:
 
         def close(self) -> None:
             self._serial.close()
-            self._fd = -1  # the old number may be given to another file
+            self.descriptor = -1  # the old number may be given to another file
 
     class FarEnd:
         """A simulator's end of a pty, whose `path` any serial program can open."""

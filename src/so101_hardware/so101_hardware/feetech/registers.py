@@ -10,7 +10,7 @@ TABLE_SIZE = 87
 FULL_DUTY = 1000  # loads and torque limits count in 0.1 %
 DUTY_PER_TICK = 0.25  # [0.1 %] per tick of gap and count of P, in a re-creation of the firmware
 MULTI_TURN_FEEDBACK = 0x10  # a bit of PHASE: the reading shows the turns that the servo counts
-POSITION_MODE = 0
+POSITION_MODE, SPEED_MODE = 0, 1
 
 
 class Register(NamedTuple):

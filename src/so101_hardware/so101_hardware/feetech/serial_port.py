@@ -36,6 +36,10 @@ class SerialPort:
         self._held.callback(line.close)
         self._held.enter_context(fine_timers())
 
+    @property
+    def descriptor(self) -> int:
+        return self._line.descriptor
+
     def write(self, data: bytes) -> None:
         if self._is_heard:
             self._line.write(data)

@@ -36,11 +36,15 @@ class Client:
             self.close()
             raise OSError(errno.EBUSY, "in use") from None
 
+    @property
+    def descriptor(self) -> int:
+        return self._socket.fileno()
+
     def write(self, data: bytes) -> None:
         self._socket.sendall(data)
 
     def read(self, count: int, timeout: float) -> bytes:
-        if (descriptor := self._socket.fileno()) < 0:
+        if (descriptor := self.descriptor) < 0:
             raise OSError(errno.EBADF, "the port is closed")
         return read_within(descriptor, self._socket.recv, count, timeout)
 

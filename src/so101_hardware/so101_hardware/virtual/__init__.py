@@ -13,6 +13,7 @@ from so101_hardware.virtual.arms import (
     rehearsal_build,
     virtual_leader,
 )
+from so101_hardware.virtual.chassis import Running
 from so101_hardware.virtual.faults import Faults, SimulationError
 from so101_hardware.virtual.firmware import RECREATED, Firmware, parse_firmware
 from so101_hardware.virtual.hands import Hand, JointHand, Push, Twist
@@ -37,6 +38,7 @@ __all__ = [
     "Mechanics",
     "PtyServer",
     "Push",
+    "Running",
     "SimulationError",
     "Truth",
     "Twist",

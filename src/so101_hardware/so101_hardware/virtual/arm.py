@@ -1,9 +1,6 @@
 """The virtual arm: six servos on a bus, driving a MuJoCo model."""
 
-import heapq
-import itertools
 import math
-import threading
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -27,8 +24,10 @@ from so101_description.servo.profile import Profile, ServoSettings
 from so101_hardware.feetech import registers as reg
 from so101_hardware.setup.calibration import MAX_SPAN, Calibration, default_calibration
 from so101_hardware.virtual.bus import Traced, VirtualBus
+from so101_hardware.virtual.chassis import Running, VirtualBase
 from so101_hardware.virtual.faults import Faults, SimulationError, require_within
 from so101_hardware.virtual.firmware import Firmware
+from so101_hardware.virtual.mjcf import NEIGHBOUR
 from so101_hardware.virtual.motor import OVERLOAD, REFERENCE_TEMPERATURE_C
 from so101_hardware.virtual.parameters import default_profile
 from so101_hardware.virtual.plant import Plant
@@ -62,6 +61,8 @@ class VirtualArm:
         trace: Whether to keep every request in `trace`.
         seed: Of the random faults, the encoders' noise and the ripples' phases.
         model: The kind of robot, if not the profile's.
+        running: For one on wheels, how they and the floor are.
+        beside: The arm in whose world this one is the `neighbour`. The two share a clock.
     """
 
     def __init__(
@@ -81,20 +82,28 @@ class VirtualArm:
         trace: bool = False,
         seed: int = 0,
         model: str | None = None,
+        running: Running | None = None,
+        beside: "VirtualArm | None" = None,
     ) -> None:
         self.calibration = calibration = calibration or default_calibration()
         profile = profile or default_profile()
         self.profile = profile = replace(profile, spec=spec_of(model)) if model else profile
-        self.world, self.mechanics = world or World(), mechanics or Mechanics()
+        self.world: World = beside.world if beside else world or World()
+        self.mechanics = mechanics or Mechanics()
         self.faults = faults or Faults()
         self.plugged_in = True
         self.connection = 0  # counts unpluggings, each of which ends the ports that were open
-        self.lock = threading.RLock()  # hold it to use `servos` while a PtyServer runs
-        self._events: list[tuple[float, int, Callable[[], object]]] = []
-        self._order = itertools.count()
 
-        self._plant = plant = Plant(profile, self.mechanics, self.world, seed)
+        shared = (beside._plant.physics, NEIGHBOUR) if beside else ()
+        self._plant: Plant = Plant(profile, self.mechanics, self.world, seed, *shared)
+        plant, self.lock = self._plant, self._plant.physics.lock  # for `servos` under a PtyServer
         plant.motors["direction"], plant.motors["heating"] = calibration.direction, heating
+        self.base: VirtualBase | None = None
+        if wheels := profile.spec.base:
+            self.base = VirtualBase(
+                plant, wheels, running or Running(), firmware or Firmware(), seed
+            )
+        self._motors = [plant.motors, *([self.base.motors] if self.base else [])]
         self.set_voltage(profile.voltage if voltage is None else voltage)
         self.set_temperature(temperature_c)
         self.set_payload(profile.payload)
@@ -116,8 +125,9 @@ class VirtualArm:
                 reg.MAX_POSITION: calibration.range_max[joint],
             }
             servo.store({reg.ID: calibration.id[joint], **(stored if calibrated else {})})
+        self._on_bus = self.servos + (self.base.servos if self.base else [])
         self._bus = VirtualBus(
-            self.servos, self._advance, plant.sample, seed, self.mechanics.reply_delay
+            self._on_bus, plant.advance, self._sample, seed, self.mechanics.reply_delay
         )
         self._bus.trace = [] if trace else None
 
@@ -155,14 +165,12 @@ class VirtualArm:
     def advance(self, time: float) -> None:
         """Let time pass until `time`."""
         with self.lock:
-            self._advance(time)
+            self._plant.advance(time)
 
-    def _advance(self, time: float) -> None:
-        while self._events and self._events[0][0] <= time:
-            due, _, action = heapq.heappop(self._events)
-            self._plant.advance(due)
-            action()
-        self._plant.advance(time)
+    def _sample(self) -> None:
+        self._plant.sample()
+        if self.base:
+            self.base.sample()
 
     def transmit(self, data: bytes, time: float, baud_rate: int) -> list[tuple[float, bytes]]:
         """Put bytes on the wire at `time`. Returns the answers, each with its time of arrival."""
@@ -186,7 +194,14 @@ class VirtualArm:
             return np.array(self._plant.data.joint(name).qpos[:3])
 
     def servo(self, joint: int | str) -> VirtualServo:
-        return self.servos[joint_index(joint)]
+        """That of a joint or of a wheel."""
+        wheels = self.profile.spec.base.wheels if self.profile.spec.base else ()
+        return self._on_bus[
+            JOINT_COUNT + wheels.index(joint) if joint in wheels else joint_index(joint)
+        ]
+
+    def _chosen(self, joint: int | str | None) -> list[VirtualServo]:
+        return self._on_bus if joint is None else [self.servo(joint)]
 
     @property
     def trace(self) -> list[Traced]:
@@ -207,7 +222,7 @@ class VirtualArm:
     @property
     def eeprom_writes(self) -> int:
         """How many bytes have been stored in the servos' EEPROM."""
-        return sum(servo.eeprom_writes.total() for servo in self.servos)
+        return sum(servo.eeprom_writes.total() for servo in self._on_bus)
 
     @property
     def model(self) -> Any:
@@ -227,7 +242,7 @@ class VirtualArm:
     def at(self, time: float, action: Callable[[], object]) -> None:
         """Call `action` when the arm's clock reaches `time`."""
         with self.lock:
-            heapq.heappush(self._events, (time, next(self._order), action))
+            self._plant.physics.at(time, action)
 
     def add(self, hand: Callable[[Plant, float], None]) -> None:
         """Start a Push, Twist, Hand or JointHand. Its times count from now."""
@@ -273,11 +288,13 @@ class VirtualArm:
 
     def set_voltage(self, voltage: float) -> None:
         require_within("the supply", voltage, 1.0, 25.0, "V")
-        self._plant.motors["voltage"] = self._plant.motors["supply"] = voltage
+        for motors in self._motors:
+            motors["voltage"] = motors["supply"] = voltage
 
     def set_temperature(self, temperature_c: float, joint: int | str | None = None) -> None:
         require_within("the temperature", temperature_c, -20.0, 150.0, "°C")
-        self._plant.motors["temperature"][_indices(joint)] = temperature_c
+        for motors in self._motors if joint is None else [self.servo(joint).motor]:
+            motors["temperature"] = temperature_c
 
     def block(
         self, joint: int | str, lower: float | None = None, upper: float | None = None
@@ -297,7 +314,7 @@ class VirtualArm:
     def brown_out(self, duration: float = 0.05, joint: int | str | None = None) -> None:
         """Take the power from all servos, or one, for `duration` [s]. They then boot, limp."""
         with self.lock:
-            servos = [self.servos[index] for index in _indices(joint)]
+            servos = self._chosen(joint)
             for servo in servos:
                 servo.power_down()
 
@@ -311,14 +328,14 @@ class VirtualArm:
     def reboot(self, joint: int | str | None = None, boot_time: float | None = None) -> None:
         """Restart all servos, or one. They are silent for `boot_time` [s], or the firmware's."""
         with self.lock:
-            for servo in (self.servos[index] for index in _indices(joint)):
+            for servo in self._chosen(joint):
                 delay = servo.firmware.boot_time if boot_time is None else boot_time
                 servo.power_up(self.time + delay)
 
     def trip_overload(self, joint: int | str) -> None:
         """Raise a servo's overload alarm. It stays until the torque goes off."""
         with self.lock:
-            self._plant.motors["overload_sign"][joint_index(joint)] = math.nan
+            self.servo(joint).motor["overload_sign"] = math.nan
             self.servo(joint).table[reg.STATUS.address] |= OVERLOAD
 
     def unplug(self) -> None:
@@ -329,10 +346,6 @@ class VirtualArm:
     def plug_in(self) -> None:
         """Let a new port be opened."""
         self.plugged_in = True
-
-
-def _indices(joint: int | str | None) -> list[int]:
-    return list(range(JOINT_COUNT)) if joint is None else [joint_index(joint)]
 
 
 def _stops(calibration: Calibration, zero_error: Vector) -> JointLimits:

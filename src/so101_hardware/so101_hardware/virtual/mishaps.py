@@ -16,11 +16,12 @@ _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)"
 _FORM = re.compile(rf"([a-z-]+)(?::(\w+))?(?:=({_NUMBER}(?:,{_NUMBER})*))?(?:@({_NUMBER}))?")
 
 
-def _obstruct(arm: VirtualArm, joint: int, angle: float) -> None:
-    arm.block(joint, **{"upper" if arm.true_position()[joint] <= angle else "lower": angle})
+def _obstruct(arm: VirtualArm, joint: str, angle: float) -> None:
+    is_below = arm.true_position()[joint_index(joint)] <= angle
+    arm.block(joint, **{"upper" if is_below else "lower": angle})
 
 
-def _reflash(arm: VirtualArm, joint: int, minor: float) -> None:
+def _reflash(arm: VirtualArm, joint: str, minor: float) -> None:
     arm.servo(joint).store({reg.FIRMWARE_MINOR: int(minor)})
 
 
@@ -50,13 +51,15 @@ FAULT_USAGE = ", ".join(kind.usage for kind in _KINDS.values())
 
 
 def schedule_fault(arm: VirtualArm, text: str) -> None:
-    """Cause a fault now, or with "@SECONDS" that long after all six servos first have torque."""
+    """Cause a fault now, or with "@SECONDS" that long after the arm or its wheels get torque."""
     match = _FORM.fullmatch(text.strip().lower())
     if not match or match[1] not in _KINDS:
         raise SimulationError(
             f"cannot read the fault {text!r}; write one of {FAULT_USAGE}, then optionally @SECONDS"
         )
-    kind, joint = _KINDS[match[1]], None if match[2] is None else joint_index(match[2])
+    kind, joint = _KINDS[match[1]], match[2]
+    if joint is not None:
+        arm.servo(joint_index(joint) if kind.action is _obstruct else joint)  # refuses a wrong name
     values = [float(value) for value in match[3].split(",")] if match[3] else []
     takes_joint, needs_joint = ":JOINT" in kind.usage, kind.usage.startswith(f"{match[1]}:")
     if len(values) != len(kind.ranges) or not (needs_joint <= (joint is not None) <= takes_joint):
@@ -73,8 +76,10 @@ def schedule_fault(arm: VirtualArm, text: str) -> None:
     delay = float(match[4])
     require_within(f"the time of the fault {text!r}", delay, 0.0, 1e6, "s")
 
+    groups = arm.servos, arm.base.servos if arm.base else []
+
     def await_torque() -> None:
-        if arm.truth().torque_on.all():
+        if any(servos and all(one[reg.TORQUE_ENABLE] for one in servos) for servos in groups):
             arm.at(arm.time + delay, happen)
         else:
             arm.at(arm.time + POLL_PERIOD, await_torque)

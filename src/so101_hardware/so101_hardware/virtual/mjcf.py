@@ -8,9 +8,19 @@ import mujoco
 import numpy as np
 from transforms3d.euler import euler2quat
 
+from so101_description.clearance.chassis import chassis_boxes
 from so101_description.clearance.scene import TABLE, Box, Cylinder, Shape
 from so101_description.model.urdf import robot_urdf
-from so101_description.robot import ARM, FINGERTIPS, JOINT_NAMES, SO101, TOOL_FRAME, RobotSpec
+from so101_description.robot import (
+    ARM,
+    FINGERTIPS,
+    JOINT_NAMES,
+    SO101,
+    TOOL_FRAME,
+    BaseSpec,
+    RobotSpec,
+    spec_of,
+)
 from so101_hardware.virtual.motor import STEP
 from so101_hardware.virtual.world import TILT_CENTRE, Cube, Mechanics, World
 
@@ -20,6 +30,7 @@ QUICKEST = (2 * STEP, 1.0)  # solref
 STICKING = (0.9999, 0.9999, 0.001, 0.5, 2.0)  # solimp
 HARD = (0.999, 0.999, 0.001, 0.5, 2.0)
 LINK, MOUNT, LOOSE = 1, 2, 4  # contact classes: moving links; base and shoulder; cubes
+CHASSIS, OTHER_ARM = 8, 16
 ROTOR_INERTIA = 0.028  # [kg m²] only scales the constraints; the motors set the true one
 TABLE_MASS = 0.02  # [kg] of the part that gives way
 TABLE_HALF_SIZE = (0.7, 0.7, 0.05)
@@ -27,6 +38,10 @@ VISUAL_GROUP, COLLISION_GROUP = 1, 3  # MuJoCo draws groups 0 to 2
 LINK_FRICTION = 0.5  # a cube's or the table's own coefficient overrides it
 PEN_RADIUS = 0.0005  # [m] of its ball
 PLAY, GEAR, TWIST, SWAY = "_play", "_gear", "_twist", "base_sway"  # passive joints
+NEIGHBOUR = "other/"  # starts the names of a second arm
+FLOATING = ("base_x", "base_y", "base_z", "base_yaw", "base_pitch", "base_roll")
+DECK_MASS, WHEEL_MASS = 1.2, 0.45  # [kg] with the battery; of all three. Estimated, not weighed
+TIPPED = 1.3  # [rad] at which the base lies on its side
 
 
 def build_spec(
@@ -45,12 +60,11 @@ def build_spec(
         ends = (0.0, 0.0, 0.0, 0.0, 0.0, FINGERTIPS + world.pen_length - PEN_RADIUS)
         capsule = {"type": mujoco.mjtGeom.mjGEOM_CAPSULE, "size": (PEN_RADIUS, 0.0, 0.0)}
         spec.body(TOOL_FRAME).add_geom(name="pen", fromto=ends, **capsule)
-    _prepare_arm(spec, world.self_contact)
-    if mechanics.flex_frequency:
-        _add_flex(spec, mechanics)
-    for suffix, play in ((GEAR, mechanics.gear_play), (PLAY, mechanics.backlash)):
-        if play:
-            _add_play(spec, suffix, play)
+    _prepare_arm(spec, mechanics, world.self_contact, sways=robot.base is None)
+    if robot.base:
+        _add_chassis(spec, robot, robot.base)
+    if world.neighbour:
+        _add_neighbour(spec, mechanics, world.self_contact, *world.neighbour)
     if world.table_height is not None:
         _add_table(spec, world)
     for shape in world.obstacles:
@@ -65,7 +79,7 @@ def build_spec(
     return spec
 
 
-def _prepare_arm(spec: Any, self_contact: bool) -> None:
+def _prepare_arm(spec: Any, mechanics: Mechanics, self_contact: bool, sways: bool = True) -> None:
     for name in JOINT_NAMES:
         joint = spec.joint(name)
         joint.armature = ROTOR_INERTIA
@@ -87,6 +101,50 @@ def _prepare_arm(spec: Any, self_contact: bool) -> None:
         geom.conaffinity = LINK if self_contact else 0
         geom.group, geom.solref, geom.solimp = COLLISION_GROUP, QUICKEST, HARD
         geom.friction[0] = LINK_FRICTION
+    if mechanics.flex_frequency:
+        _add_flex(spec, mechanics, sways)
+    for suffix, play in ((GEAR, mechanics.gear_play), (PLAY, mechanics.backlash)):
+        if play:
+            _add_play(spec, suffix, play)
+
+
+def _add_chassis(spec: Any, robot: RobotSpec, base: BaseSpec) -> None:
+    """The arm's base floats, and carries the wheels. `chassis.py` adds the floor's forces."""
+    body, middle = spec.body(robot.base_frame), -np.array(base.mount)
+    kinds = [mujoco.mjtJoint.mjJNT_SLIDE] * 3 + [mujoco.mjtJoint.mjJNT_HINGE] * 3
+    for name, kind, axis in zip(FLOATING, kinds, np.eye(3)[[0, 1, 2, 2, 1, 0]], strict=True):
+        lying = {"range": (-TIPPED, TIPPED), "limited": name in FLOATING[4:]}
+        body.add_joint(name=name, type=kind, axis=axis, pos=middle, **lying)
+    deck = body.add_body(name="deck")
+    for box in chassis_boxes(robot):
+        deck.add_geom(
+            type=mujoco.mjtGeom.mjGEOM_BOX,
+            size=np.array(box.size) / 2,
+            pos=box.position,
+            quat=euler2quat(*box.rpy),
+            mass=(DECK_MASS if box.name == "deck" else WHEEL_MASS) / len(base.wheels),
+            rgba=(0.8, 0.82, 0.85, 1) if box.name == "deck" else (0.2, 0.2, 0.22, 1),
+            contype=CHASSIS,
+            conaffinity=0,
+        )
+    for name in base.wheels:  # only their turning, since their mass is the deck's
+        wheel = deck.add_body(name=name, explicitinertial=True, mass=1e-3, inertia=(1e-6,) * 3)
+        wheel.ipos = np.zeros(3)
+        friction = {"frictionloss": 0.1, "solref_friction": QUICKEST, "solimp_friction": STICKING}
+        wheel.add_joint(name=name, armature=ROTOR_INERTIA, **friction)
+
+
+def _add_neighbour(
+    spec: Any, mechanics: Mechanics, self_contact: bool, model: str, place: tuple[float, ...]
+) -> None:
+    other = mujoco.MjSpec.from_string(robot_urdf(spec=spec_of(model)))
+    _prepare_arm(other, mechanics, self_contact)
+    for geom in spec.geoms:
+        geom.conaffinity |= OTHER_ARM * bool(geom.contype)
+    for geom in other.geoms:
+        geom.contype |= OTHER_ARM * bool(geom.contype)
+    frame = spec.worldbody.add_frame(pos=place[:3], quat=euler2quat(0, 0, place[3]))
+    frame.attach_body(other.body(SO101.base_frame), NEIGHBOUR, "")
 
 
 def _add_spring(
@@ -97,7 +155,7 @@ def _add_spring(
     body.add_joint(name=name, stiffness=stiffness, damping=damping, armature=armature, **joint)
 
 
-def _add_flex(spec: Any, mechanics: Mechanics) -> None:
+def _add_flex(spec: Any, mechanics: Mechanics, sways: bool) -> None:
     """Both modes are horizontal: a vertical one so slow would sag a centimetre under gravity."""
     model = spec.copy().compile()
     data = mujoco.MjData(model)
@@ -114,7 +172,8 @@ def _add_flex(spec: Any, mechanics: Mechanics) -> None:
         pan.parent, pan.name + TWIST, inertia * rate**2, inertia * damping, horn, axis=pan.axis
     )
     slide = {"type": mujoco.mjtJoint.mjJNT_SLIDE, "axis": (1, 0, 0)}
-    _add_spring(pan.parent.parent, SWAY, mass * rate**2, mass * damping, **slide)
+    if sways:
+        _add_spring(pan.parent.parent, SWAY, mass * rate**2, mass * damping, **slide)
 
 
 def _add_play(spec: Any, suffix: str, play: float) -> None:
@@ -178,7 +237,16 @@ def _add_obstacle(spec: Any, shape: Shape) -> None:
     else:
         kind = mujoco.mjtGeom.mjGEOM_SPHERE
     place = {"pos": shape.position, "quat": euler2quat(*shape.rpy), "rgba": (0.3, 0.4, 0.6, 1)}
-    _add_solid(spec.worldbody, shape.name, LINK_FRICTION, 1, type=kind, size=half, **place)
+    _add_solid(
+        spec.worldbody,
+        shape.name,
+        LINK_FRICTION,
+        1,
+        type=kind,
+        size=half,
+        conaffinity=LINK | LOOSE | CHASSIS,
+        **place,
+    )
 
 
 def _add_cube(spec: Any, cube: Cube, table_height: float) -> None:

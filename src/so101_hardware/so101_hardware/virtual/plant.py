@@ -1,103 +1,70 @@
 """The mechanism behind the servos: MuJoCo, stepped with the motors' torques and friction."""
 
-import copy
 from collections.abc import Callable
-from functools import lru_cache
 from typing import Any
 
 import mujoco
 import numpy as np
 
-from so101_description.robot import JOINT_COUNT, JOINT_NAMES, TOOL_FRAME, Matrix, RobotSpec, Vector
+from so101_description.robot import JOINT_COUNT, JOINT_NAMES, TOOL_FRAME, Matrix, Vector
 from so101_description.servo.profile import PARAMETER_NAMES, Profile
 from so101_hardware.feetech import registers as reg
-from so101_hardware.virtual.faults import SimulationError
 from so101_hardware.virtual.gears import LEAST_COMPLIANCE, MECHANICAL_FACTS, link_armature
-from so101_hardware.virtual.mjcf import GEAR, PLAY, TWIST, build_spec
+from so101_hardware.virtual.mjcf import GEAR, PLAY, TWIST
 from so101_hardware.virtual.motor import MOTOR, STEP, queue_goal, sample_motors, step_motors
+from so101_hardware.virtual.physics import Physics, aim_at_surfaces
 from so101_hardware.virtual.truth import Contact, Truth
 from so101_hardware.virtual.world import Mechanics, World
 
 LONGEST_SETTLING = 3.0  # [s]
-MODELLED_FACTS = ("backlash", "gear_play", "flex_frequency", "flex_damping_ratio")
-LOOKAHEAD = 0.001  # [m] see `_aim_at_surfaces`
-
-
-@lru_cache(maxsize=8)
-def _bare_model(mechanics: Mechanics, robot: RobotSpec) -> Any:
-    return build_spec(mechanics, World(), robot=robot).compile()
-
-
-def _model_with_contacts(mechanics: Mechanics, world: World, robot: RobotSpec) -> Any:
-    try:
-        spec = build_spec(mechanics, world, robot=robot)
-        for geom in spec.geoms:
-            geom.margin = LOOKAHEAD
-        return spec.compile()
-    except ValueError as error:
-        cause = str(error).splitlines()[0].removeprefix("Error: ")
-        raise SimulationError(f"MuJoCo refuses the scene ({cause}); change that part") from error
-
-
-def _aim_at_surfaces(model: Any, data: Any) -> None:
-    """Make the contacts found within LOOKAHEAD act at the true surface, not at that margin.
-
-    MuJoCo's friction cone lifts a sliding body by some 50 µm. A hard contact that is only found
-    in penetration is then lost, and a finger that wipes the table hops instead of sliding.
-    """
-    if data.ncon:
-        data.efc_margin[:] = 0.0
-        mujoco.mj_referenceConstraint(model, data)
-
-
-def _step_with_contacts(model: Any, data: Any) -> None:
-    mujoco.mj_step1(model, data)
-    _aim_at_surfaces(model, data)
-    mujoco.mj_step2(model, data)
 
 
 class Plant:
-    """Steps the physics up to one step past `time`, and interpolates back to it.
+    """One arm in the physics, whose names there start with `prefix`.
 
     Attributes:
         hands: Scripts and their start times. Before each step they add to `tool_force` and
             `joint_torque`.
     """
 
-    def __init__(self, profile: Profile, mechanics: Mechanics, world: World, seed: int = 0) -> None:
-        if world.is_empty:  # most arms share one model
-            shape = (getattr(mechanics, name) for name in MODELLED_FACTS)
-            self.model = copy.copy(_bare_model(Mechanics(*shape), profile.spec))
-        else:
-            self.model = _model_with_contacts(mechanics, world, profile.spec)
-        self._step = mujoco.mj_step if world.is_empty else _step_with_contacts
-        model = self.model
-        self.data, self._view = mujoco.MjData(model), mujoco.MjData(model)
-        self.time, self._steps = 0.0, 0
+    def __init__(
+        self,
+        profile: Profile,
+        mechanics: Mechanics,
+        world: World,
+        seed: int = 0,
+        physics: Physics | None = None,
+        prefix: str = "",
+    ) -> None:
+        self.physics = physics = physics or Physics(mechanics, world, profile.spec)
+        self.model = model = physics.model
+        self.data, self._view = physics.data, physics.spare
         self.hands: list[tuple[Callable[[Plant, float], None], float]] = []
-        self.tool = model.body(TOOL_FRAME).id
+        self.tool = model.body(prefix + TOOL_FRAME).id
         self.tool_force: Vector = self.data.xfrc_applied[self.tool, :3]
         self._cubes = [cube.name for cube in world.cubes]
 
-        # The arm's joints come first and have one coordinate each, so qpos and qvel index alike.
-        self.joints = np.array([model.joint(name).id for name in JOINT_NAMES])
+        # Only cubes have more than one coordinate, and they come last: qpos and qvel index alike.
+        self.joints = np.array([model.joint(prefix + name).id for name in JOINT_NAMES])
         self._root = model.body_rootid[self.tool]
-        self._arm_dofs = int(self.joints[-1]) + 1
-        self._to_links = np.zeros((JOINT_COUNT, self._arm_dofs))
+        self._own = slice(int(self.joints[0]), int(self.joints[-1]) + 1)
+        own = range(self._own.start, self._own.stop)
+        self._to_links = np.zeros((JOINT_COUNT, len(own)))
         self._to_shafts = self._to_links.copy()
         self.motors = np.zeros(JOINT_COUNT, MOTOR)
-        dofs = {model.joint(dof).name: dof for dof in range(self._arm_dofs)}
+        dofs = {model.joint(dof).name.removeprefix(prefix): own.index(dof) for dof in own}
         for joint, name in enumerate(JOINT_NAMES):
             inner, outer = [name, name + GEAR], [name + PLAY, name + TWIST]
             self._to_shafts[joint, [dofs[part] for part in inner if part in dofs]] = 1.0
             self._to_links[joint, [dofs[part] for part in inner + outer if part in dofs]] = 1.0
-            self.motors["gear_dof"][joint] = dofs.get(name + GEAR, -1)
+            self.motors["gear_dof"][joint] = own[dofs[name + GEAR]] if name + GEAR in dofs else -1
         self._set_motors(profile, mechanics, seed)
         self.motors["dof"] = self.joints
         self.joint_torque: Vector = self.motors["external_torque"]
         self._qpos, self._qvel = self.data.qpos, self.data.qvel
         self._outputs = (self.data.qfrc_applied, model.dof_frictionloss, model.dof_armature)
         self._compile_kernels()
+        physics.movers.append(self._move)
 
     def _set_motors(self, profile: Profile, mechanics: Mechanics, seed: int) -> None:
         motors, joints, settings = self.motors, profile.joints, profile.settings
@@ -129,40 +96,34 @@ class Plant:
         sample_motors(spare, self._qpos, self._qvel, 0.0)
 
     @property
+    def time(self) -> float:
+        return self.physics.time
+
+    @property
     def step_time(self) -> float:
         """The time [s] of the state in `data`."""
-        return self._steps * STEP
+        return self.physics.steps * STEP
 
     def advance(self, time: float) -> None:
-        if time <= self.time:
-            return
-        self.time = time
-        model, data, motors, qpos, qvel = self.model, self.data, self.motors, self._qpos, self._qvel
-        torque, friction, armature = self._outputs
-        while (now := self._steps * STEP) < time - 1e-9:
-            if self.hands:
-                self.tool_force[:] = self.joint_torque[:] = 0.0
-                for hand, since in self.hands:
-                    hand(self, now - since)
-            step_motors(motors, now, qpos, qvel, torque, friction, armature)
-            self._step(model, data)
-            self._steps += 1
-        if data.time < now - STEP - 1e-6 * now:  # MuJoCo has met a NaN and reset itself
-            raise SimulationError(
-                f"the virtual arm's physics blew up near {now:.2f} s; its parameters, pushes or "
-                f"scene are too extreme for a step of {1000 * STEP:g} ms, so make them milder"
-            )
+        self.physics.advance(time)
+
+    def _move(self, now: float) -> None:
+        if self.hands:
+            self.tool_force[:] = self.joint_torque[:] = 0.0
+            for hand, since in self.hands:
+                hand(self, now - since)
+        step_motors(self.motors, now, self._qpos, self._qvel, *self._outputs)
 
     def sample(self) -> None:
         """Bring the servos' feedback registers up to date."""
-        sample_motors(self.motors, self._qpos, self._qvel, self._steps * STEP - self.time)
+        sample_motors(self.motors, self._qpos, self._qvel, self.physics.ahead)
 
     def place(self, position: Vector) -> None:
         """Put the arm at rest in a pose."""
-        self._qpos[: self._arm_dofs] = self._qvel[: self._arm_dofs] = 0.0
+        self._qpos[self._own] = self._qvel[self._own] = 0.0
         self._qpos[self.joints] = position
         mujoco.mj_forward(self.model, self.data)
-        _aim_at_surfaces(self.model, self.data)
+        aim_at_surfaces(self.model, self.data)
         mujoco.mj_fwdConstraint(self.model, self.data)
         motors, weight = self.motors, self.data.qfrc_bias[self.joints]
         twist = 0.5 * motors["play"] * np.tanh(weight / 0.01) + motors["gear_compliance"] * weight
@@ -172,10 +133,10 @@ class Plant:
         """Let things fall into place before the clock starts."""
         while self.time < LONGEST_SETTLING:
             self.advance(self.time + 0.1)
-            if np.abs(self._qvel[: self._arm_dofs]).max() < 1e-3:
+            if np.abs(self._qvel[self._own]).max() < 1e-3:
                 break
         self._qvel[:] = self.motors["speed"] = self.motors["rotor_speed"] = 0.0
-        self.time, self._steps, self.data.time = 0.0, 0, 0.0
+        self.physics.restart_clock()
 
     def set_range(self, joint: int, lower: float, upper: float) -> None:
         """Stop a joint's output shaft at these angles [rad]."""
@@ -188,8 +149,8 @@ class Plant:
         mujoco.mj_setConst(self.model, self._view)
 
     def _coordinates(self) -> Vector:
-        ago = self._steps * STEP - self.time
-        return self._qpos[: self._arm_dofs] - ago * self._qvel[: self._arm_dofs]
+        ago = self.physics.ahead
+        return self._qpos[self._own] - ago * self._qvel[self._own]
 
     def shaft_position(self) -> Vector:
         return self._to_shafts @ self._coordinates()
@@ -213,12 +174,12 @@ class Plant:
     def truth(self) -> Truth:
         view, motors = self.view(), self.motors
         contacts = self.contacts()
-        on_arm = [c for c in contacts if c.body not in self._cubes and not self._is_link(c.other)]
+        on_arm = [c for c in contacts if self._is_link(c.body) and not self._is_link(c.other)]
         return Truth(
             time=self.time,
-            position=self._to_links @ view.qpos[: self._arm_dofs],
-            velocity=self._to_links @ self._qvel[: self._arm_dofs],
-            shaft_position=self._to_shafts @ view.qpos[: self._arm_dofs],
+            position=self._to_links @ view.qpos[self._own],
+            velocity=self._to_links @ self._qvel[self._own],
+            shaft_position=self._to_shafts @ view.qpos[self._own],
             drive=motors["drive"] * motors["direction"],
             torque_on=motors["table"][:, reg.TORQUE_ENABLE.address] == 1,
             temperature_c=motors["temperature"].copy(),

@@ -4,18 +4,31 @@ import math
 import random
 from collections import Counter
 from collections.abc import Mapping
+from typing import Protocol
 
-from so101_description.robot import TICK
+from so101_description.robot import TICK, Vector
 from so101_description.servo.profile import HIGH_VOLTAGE
 from so101_hardware.feetech import registers as reg
 from so101_hardware.feetech.registers import Register
 from so101_hardware.virtual.firmware import Firmware
-from so101_hardware.virtual.motor import DUTY_MODE, FIRMWARE_FACTS, SPEED_MODE, queue_goal
-from so101_hardware.virtual.plant import Plant
+from so101_hardware.virtual.motor import DUTY_MODE, FIRMWARE_FACTS, SPEED_MODE, Motors, queue_goal
 
 RECENTRE = 128  # written to TORQUE_ENABLE, makes the present pose read 2048
 _GOAL, _TORQUE = reg.GOAL_POSITION.address, reg.TORQUE_ENABLE.address
 _OFFSET_RANGE = 2047
+
+
+class Mechanism(Protocol):
+    """What a servo turns: an arm, or wheels."""
+
+    motors: Motors
+
+    @property
+    def time(self) -> float: ...
+
+    def sample(self) -> None: ...
+
+    def shaft_position(self) -> Vector: ...
 
 
 class VirtualServo:
@@ -27,7 +40,7 @@ class VirtualServo:
     """
 
     def __init__(
-        self, plant: Plant, joint: int, encoder_zero: float, firmware: Firmware, seed: int = 0
+        self, plant: Mechanism, joint: int, encoder_zero: float, firmware: Firmware, seed: int = 0
     ) -> None:
         """`encoder_zero` is the encoder's own count, before the offset, at joint angle zero."""
         self.firmware = firmware
@@ -36,13 +49,13 @@ class VirtualServo:
         self.eeprom_writes: Counter[int] = Counter()
         self.table = plant.motors["table"][joint, : reg.TABLE_SIZE].data
         self._plant, self._joint, self._encoder_zero = plant, joint, encoder_zero
-        self._motor = plant.motors[joint]
+        self.motor = plant.motors[joint]
         for name in FIRMWARE_FACTS:
-            self._motor[name] = getattr(firmware, name)
-        if firmware.derivative_on_gap and not self._motor["kick"]:
-            self._motor["kick"] = firmware.derivative_time
-        self._motor["duty_sign_bit"] = firmware.duty_sign_bit
-        self._factory = bytes(firmware.factory_table(self._motor["rated_voltage"] > HIGH_VOLTAGE))
+            self.motor[name] = getattr(firmware, name)
+        if firmware.derivative_on_gap and not self.motor["kick"]:
+            self.motor["kick"] = firmware.derivative_time
+        self.motor["duty_sign_bit"] = firmware.duty_sign_bit
+        self._factory = bytes(firmware.factory_table(self.motor["rated_voltage"] > HIGH_VOLTAGE))
         self._stored = bytearray(self._factory)
         self._staged = b""
         self._has_goal = False
@@ -60,12 +73,12 @@ class VirtualServo:
     @property
     def turns(self) -> int:
         """How often the count has crossed the 4095/0 seam, upwards less downwards."""
-        return int((self._turned() + self._motor["origin"] + 0.5) // reg.TICKS_PER_TURN)
+        return int((self._turned() + self.motor["origin"] + 0.5) // reg.TICKS_PER_TURN)
 
     @property
     def ramp(self) -> int:
         """The acceleration [100 ticks/s²] that is really in effect; 0 if the ramp is off."""
-        return int(self._motor["acceleration"])
+        return int(self.motor["acceleration"])
 
     def store(self, values: Mapping[Register, int]) -> None:
         """Put values in the EEPROM as an earlier owner would have, and restart. Counts no wear."""
@@ -75,7 +88,7 @@ class VirtualServo:
 
     def jitter_voltage(self, deviations: float) -> None:
         """Disturb the latest sample of the supply, as switching the motor's current does."""
-        noise = deviations * self.firmware.voltage_noise * abs(self._motor["duty"])
+        noise = deviations * self.firmware.voltage_noise * abs(self.motor["duty"])
         place = reg.PRESENT_VOLTAGE.address
         self.table[place] = min(max(self.table[place] + round(10 * noise), 0), 255)
 
@@ -167,10 +180,10 @@ class VirtualServo:
 
     def _turned(self) -> float:
         """Ticks from joint angle zero."""
-        return float(self._motor["direction"] * self._plant.shaft_position()[self._joint] / TICK)
+        return float(self.motor["direction"] * self._plant.shaft_position()[self._joint] / TICK)
 
     def _hold_here(self) -> None:
-        motor = self._motor
+        motor = self.motor
         here = math.floor(self._turned() + motor["origin"] + 0.5) * TICK
         motor["goal"] = motor["setpoint"] = here
         motor["setpoint_speed"] = motor["integral"] = motor["slow_error"] = 0.0
@@ -181,7 +194,7 @@ class VirtualServo:
 
     def _apply_offset(self, turns: int) -> None:
         """Count from the offset, and take the joint to be in this turn. The goal is not moved."""
-        motor, offset = self._motor, self._value(reg.HOMING_OFFSET)
+        motor, offset = self.motor, self._value(reg.HOMING_OFFSET)
         motor["origin"] = self._encoder_zero - offset
         motor["origin"] += (turns - self.turns) * reg.TICKS_PER_TURN
         if not self.firmware.wraps_offset:
@@ -196,4 +209,4 @@ class VirtualServo:
     def _latch_acceleration(self) -> None:
         asked, most = self._value(reg.ACCELERATION), self._value(reg.MAX_ACCELERATION)
         default = most * self._value(reg.ACCELERATION_MULTIPLIER)
-        self._motor["acceleration"] = min(asked, most or asked) if asked else default
+        self.motor["acceleration"] = min(asked, most or asked) if asked else default

@@ -20,6 +20,7 @@ def record_truth(arm: VirtualArm, file: TextIO, epoch: float = 0.0) -> None:
     writer.writerow(
         ["time", *(f"{name}.position" for name in JOINT_NAMES), "torque_on"]
         + [f"{point}_{axis}" for point in points for axis in "xyz"]
+        + ["base_x", "base_y", "base_yaw"] * bool(arm.base)
         + ["virtual"]
     )
 
@@ -27,7 +28,8 @@ def record_truth(arm: VirtualArm, file: TextIO, epoch: float = 0.0) -> None:
         truth = arm.truth()
         cubes = [value for pose in truth.cubes.values() for value in pose[:3, 3]]
         row = [*truth.position, truth.torque_on.sum(), *truth.tool_position, *truth.tool_force]
-        writer.writerow([f"{epoch + truth.time:.4f}", *(f"{v:.7g}" for v in (*row, *cubes, 1))])
+        row += [*cubes, *(arm.base.pose if arm.base else ()), 1]
+        writer.writerow([f"{epoch + truth.time:.4f}", *(f"{value:.7g}" for value in row)])
         arm.at(truth.time + TRUTH_PERIOD, write_row)
 
     write_row()

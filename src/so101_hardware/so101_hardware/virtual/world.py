@@ -69,7 +69,9 @@ class Cube:
 
 @dataclass(frozen=True)
 class World:
-    """What surrounds the arm, in its base frame. An empty world costs no collision checks.
+    """What surrounds the arm, in its base frame: on wheels, where that frame is at the start.
+
+    An empty world costs no collision checks.
 
     There is no table and no self-contact by default, because real recordings, whose zeros differ
     from the model's, dip under its table and overlap its links.
@@ -85,6 +87,8 @@ class World:
     customise: Callable[[Any], None] | None = None
     table_tilt: tuple[float, float] = (0.0, 0.0)  # [rad] by which it rises along x and along y
     pen_length: float = 0.0  # by which a pen, fixed to the fingers, sticks out beyond them
+    # A second arm's model, and its base's x, y, z and yaw [rad]. `VirtualArm(beside=)` drives it.
+    neighbour: tuple[str, tuple[float, float, float, float]] | None = None
 
     def __post_init__(self) -> None:
         if self.table_height is not None:
@@ -108,4 +112,4 @@ class World:
     @property
     def is_empty(self) -> bool:
         things = self.obstacles or self.cubes or self.self_contact or self.customise
-        return self.table_height is None and not things
+        return self.table_height is None and not (things or self.neighbour)

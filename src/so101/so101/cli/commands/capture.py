@@ -1,8 +1,7 @@
 """`so101 capture`: record still poses of a limp arm, for `so101 zeros` and `so101 camera`."""
 
 import re
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Annotated
 
@@ -15,7 +14,8 @@ from so101_description.errors import So101Error
 from so101_description.files import check_writable
 from so101_description.robot import ARM, TICK, Vector
 from so101_estimation.camera.board import Image
-from so101_estimation.camera.lens import CameraError, opencv
+from so101_estimation.camera.device import open_camera
+from so101_estimation.camera.lens import opencv
 from so101_estimation.logs.pose_list import AXES, write_pose_list
 from so101_hardware.arm import Arm
 from so101_hardware.feetech.serial_port import SerialPort
@@ -23,7 +23,6 @@ from so101_hardware.setup.calibration import load_calibration
 
 STILL = 2.5 * TICK  # [rad] between the readings before and after
 SETTLING = 0.2  # [s] at least, between those readings
-STALE_FRAMES = 5  # V4L2 queues four
 
 
 def command(
@@ -47,7 +46,7 @@ def command(
     with ExitStack() as stack:
         ranges = load_calibration(calibration) if calibration else None
         arm = Arm(stack.enter_context(closing(SerialPort(port))), ranges)
-        photograph = stack.enter_context(_open_camera(camera, size)) if camera else None
+        photograph = stack.enter_context(open_camera(camera, size)) if camera else None
         say(
             "Hold the arm still with the board in view, and press Enter. q ends."
             if photograph
@@ -100,34 +99,3 @@ def _save_image(out: Path, number: int, image: Image) -> dict[str, object]:
     with path.open("xb") as file:
         file.write(opencv().imencode(".png", image)[1])
     return {"image": path.name}
-
-
-@contextmanager
-def _open_camera(device: str, size: tuple[int, int] | None) -> Iterator[Callable[[], Image]]:
-    cv2 = opencv()
-    video = cv2.VideoCapture(int(device) if device.isdigit() else device)
-
-    def photograph() -> Image:
-        for _ in range(STALE_FRAMES):
-            video.grab()
-        taken, image = video.read()
-        if not taken:
-            raise CameraError(
-                f"the camera {device} gives no image; check --camera, and close other programs "
-                "that use it"
-            )
-        if size and image.shape[1::-1] != size:
-            raise CameraError(
-                f"the camera {device} gives {image.shape[1]} x {image.shape[0]}, not --size "
-                f"{size[0]} {size[1]}; choose a size that it offers"
-            )
-        return image
-
-    try:
-        if size:
-            video.set(cv2.CAP_PROP_FRAME_WIDTH, size[0])
-            video.set(cv2.CAP_PROP_FRAME_HEIGHT, size[1])
-        photograph()
-        yield photograph
-    finally:
-        video.release()

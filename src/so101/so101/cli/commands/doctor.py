@@ -21,12 +21,13 @@ def command(
     ] = False,
     yes: options.YesOption = False,
     as_json: options.JsonOption = False,
+    model: options.ModelOption = None,
 ) -> None:
     """Check an arm without moving it. Each finding comes with its remedy."""
     if rule:
         emit({"udev_rule": udev_rule()}, udev_rule().rstrip(), as_json)
         return
-    findings = check_up(port, calibration, leader)
+    findings = check_up(port, calibration, leader, model)
     problems = [finding for finding in findings if finding.level == "problem"]
     result = {"ok": not problems, "findings": [finding._asdict() for finding in findings]}
     if not (problems and as_json):

@@ -74,7 +74,7 @@ def command(
             say(f"Probing {joint} at P {settings.p}, I {settings.i}, D {settings.d}")
             ask = not (arm.yes or probes)
             probes.append(
-                probe(device, index, settings, step, ranges, known, ask, scene, arm.model)
+                probe(device, index, settings, step, ranges, known, ask, scene, arm.model, arm.seat)
             )
     say("The servos' gains are as they were.")
     runs = [

@@ -31,7 +31,7 @@ def command(
         question = "The arm goes limp, and falls unless it is folded. Is it supported?"
         if not (arm.yes or agrees(question)):
             raise So101Error("nothing was released, because there was no yes")
-        release(arm.port, arm.calibration)
+        release(arm.port, arm.calibration, arm.model)
     if not arm.virtual:
         arm.show({"released": True, "parked": park}, "Torque is off.")
     elif adapters := adapter_names():  # the flag was forgotten, so a script must not go on

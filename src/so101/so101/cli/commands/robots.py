@@ -1,11 +1,13 @@
 """`so101 robots`: list what `so101 setup` has remembered."""
 
+from dataclasses import asdict
 from typing import Any
 
 from so101.cli import options
 from so101.session.output import emit
 from so101_description.errors import So101Error
 from so101_description.robot import spec_of
+from so101_hardware.setup.pairs import load_pair, pair_names
 from so101_hardware.setup.robots import Remembered, home, load_robot, robot_names
 
 
@@ -23,11 +25,14 @@ def command(as_json: options.JsonOption = False) -> None:
         except So101Error as error:
             robots.append({"name": name, "ready": False, "error": str(error)})
             lines.append(f"{name}: {error}")
+    pairs = [load_pair(name) for name in pair_names()]
+    lines += [f"{pair.name}: the pair of {' and '.join(pair.robots)}" for pair in pairs]
     folder = home() / "robots"
     last = (
         f"They are kept in {folder}." if robots else "No robot is set up; run `so101 setup NAME`."
     )
-    emit({"folder": str(folder), "robots": robots}, "\n".join([*lines, last]), as_json)
+    paired = {"pairs": [asdict(pair) for pair in pairs]} if pairs else {}
+    emit({"folder": str(folder), "robots": robots, **paired}, "\n".join([*lines, last]), as_json)
 
 
 def described(robot: Remembered) -> dict[str, Any]:

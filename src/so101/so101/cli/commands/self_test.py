@@ -25,6 +25,7 @@ def command(
         scene=arm.surroundings,
         ask=not arm.yes,
         model=arm.model,
+        seat=arm.seat,
     )
     lines = [
         f"{result:<12} {EXPECTED[name]}: {observed}" for name, result, observed, _ in report.checks

@@ -11,7 +11,7 @@ from so101.session.interrupts import undisturbed
 from so101.session.output import agrees, ask, emit, say
 from so101.tasks.calibrate import id_of
 from so101_description.errors import So101Error
-from so101_description.robot import JOINT_NAMES
+from so101_description.robot import JOINT_NAMES, spec_of
 from so101_hardware.feetech import registers
 from so101_hardware.feetech.bus import Bus
 from so101_hardware.feetech.port import Port
@@ -26,9 +26,16 @@ def command(
     port: options.PortOption = None,
     yes: options.YesOption = False,
     as_json: options.JsonOption = False,
+    model: options.ModelOption = None,
 ) -> None:
-    """Store ids 1 to 6 and 1 Mbaud in the servos, connected to the board one at a time."""
-    ids = {name: id_of(name) for name in ([joint] if joint else reversed(JOINT_NAMES))}
+    """Store ids 1 to 6 and 1 Mbaud in the servos, connected to the board one at a time.
+
+    A LeKiwi's wheels get 7 to 9.
+    """
+    base = spec_of(model).base
+    wheels = dict(zip(base.wheels, base.ids, strict=True)) if base else {}
+    names = [*JOINT_NAMES, *wheels]
+    ids = {name: wheels.get(name) or id_of(name) for name in ([joint] if joint else names[::-1])}
     if port and yes and joint is None:
         raise So101Error("the cable must move between servos, so --yes needs a --joint")
 
@@ -36,7 +43,7 @@ def command(
         if not yes:
             ask(f"Connect the board to the servo of {name}, and to no other. Then press Enter.")
 
-    line, connect = (SerialPort(port), prompt) if port else _new_virtual_servos()
+    line, connect = (SerialPort(port), prompt) if port else _new_virtual_servos(names, model)
     done: dict[str, int] = {}
     with closing(line):
         bus = Bus(line)
@@ -56,15 +63,15 @@ def command(
     emit({"ids": done}, text, as_json, virtual=port is None)
 
 
-def _new_virtual_servos() -> tuple[Port, Callable[[str], None]]:
+def _new_virtual_servos(names: list[str], model: str | None) -> tuple[Port, Callable[[str], None]]:
     from so101_hardware.virtual import DEFAULT_ARM, LockStepPort, named_arm
 
-    arm = named_arm(DEFAULT_ARM, calibrated=False)
-    for servo in arm.servos:
-        servo.store({registers.ID: 1})
+    arm = named_arm(DEFAULT_ARM, calibrated=False, model=model)
+    for name in names:
+        arm.servo(name).store({registers.ID: 1})
 
     def connect(wanted: str) -> None:
-        for name in JOINT_NAMES:
+        for name in names:
             arm.silence(name, name != wanted)
 
     return LockStepPort(arm), connect

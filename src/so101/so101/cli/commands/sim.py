@@ -107,6 +107,11 @@ def command(
     ] = 0.0,
     cube: Annotated[list[str] | None, _scene("X,Y in metres of a 50 g cube. Repeatable.")] = None,
     self_contact: Annotated[bool, _scene("Let the links collide.", "--self-contact")] = False,
+    wheel_error: Annotated[
+        float,
+        _arm("On wheels: the share by which a radius may be off. The track's is 4 times that."),
+    ] = 0.005,
+    slip: Annotated[float, _arm("On wheels: the standard deviation of their slip.")] = 0.005,
     lost: Annotated[float, _fault("Chance, 0 to 1, that a reply is lost.")] = 0.0,
     corrupt: Annotated[float, _fault("Chance that a reply is damaged.")] = 0.0,
     late: Annotated[float, _fault("Chance that a reply comes 20 ms late.")] = 0.0,
@@ -139,6 +144,7 @@ def command(
 
     with _stop_signals() as stop:
         require_within("--zero-error-deg", zero_error_deg, 0.0, 20.0)
+        require_within("--wheel-error", wheel_error, 0.0, 0.025)
         require_within("--duration", duration or 0.0, 0.0, math.inf, "s")
         if arm in SEEDED_NAMES and profile:
             raise So101Error(f"--arm {arm} and --profile both set the parameters; give only one")
@@ -176,6 +182,7 @@ def command(
             "calibrated": not uncalibrated,
             "seed": seed,
             "model": model,
+            "running": virtual.Running(wheel_error, 4 * wheel_error, slip),
             "firmware": virtual.parse_firmware(firmware or []),
         }
         if leader_path:

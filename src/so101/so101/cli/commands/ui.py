@@ -63,6 +63,7 @@ def command(
             real_time=True,
             like=control.like,
             model=arm.model,
+            seat=arm.seat,
         ) as robot:
             page.steer(robot, sequence or _usual_file(robot.snapshot().simulated), announce)
 

@@ -32,7 +32,7 @@ class Easel:
     """
 
     def __init__(self, session: Session, pen_length: float) -> None:
-        scene, self._limits = session.scene or Scene(), session.arm.limits
+        scene, self._limits = session.with_partner(session.scene) or Scene(), session.arm.limits
         self._spec = session.arm.profile.spec
         solver = IkSolver.of(session.arm.profile, self._limits)
         self.kinematics = solver.kinematics

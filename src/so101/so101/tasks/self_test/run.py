@@ -13,6 +13,7 @@ from so101.tasks.self_test.faint import FaintDrive
 from so101.tasks.self_test.motion import RATE, Motions
 from so101.tasks.self_test.report import Report, check_destination
 from so101_description.clearance.scene import Scene
+from so101_description.pair.seat import Seat
 from so101_description.robot import SO101, WRIST_ROLL
 from so101_description.servo.profile import LEROBOT_SETTINGS, Profile
 from so101_description.servo.profile_file import load_profile
@@ -34,6 +35,7 @@ def self_test(
     scene: Scene | None = None,
     ask: bool = False,
     model: str | None = None,
+    seat: Seat | None = None,
 ) -> Report:
     """Test the firmware of the arm on a port that is not open, and write the report to `out`.
 
@@ -62,6 +64,7 @@ def self_test(
             settings=LEROBOT_SETTINGS,
             scene=scene,
             model=model,
+            seat=seat,
         ) as session:
             _drive(session, report)
     report.finished = True

@@ -18,9 +18,11 @@ from so101_hardware.setup.survey import Survey, is_simulated
 CALIBRATION_CHECKS = ("calibration", "ranges", "roll zero", "direction", "jaw")  # of the doctor's
 
 
-def check_servos(port: str, asking: bool) -> tuple[Survey, bool]:
+def check_servos(port: str, asking: bool, model: str | None = None) -> tuple[Survey, bool]:
     """What `doctor` finds before there is a calibration. Returns the servos, and if simulated."""
-    findings = [found for found in check_up(port) if found.check not in CALIBRATION_CHECKS]
+    findings = [
+        found for found in check_up(port, model=model) if found.check not in CALIBRATION_CHECKS
+    ]
     _show(findings)
     risky = any(found[:2] == ("voltage", "warning") for found in findings)
     if risky and asking and not agrees("Does the supply suit the label on every servo?"):

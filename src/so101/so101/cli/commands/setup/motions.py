@@ -8,6 +8,7 @@ from so101.cli.profile_edit import save_edited
 from so101.session.output import say
 from so101.tasks.move import move
 from so101.tasks.self_test import self_test
+from so101_hardware.setup.pairs import seat_of
 from so101_hardware.setup.robots import Remembered
 
 
@@ -16,7 +17,14 @@ def try_firmware(robot: Remembered, asking: bool) -> Remembered:
     arm = _connection(robot, asking, profiled=False)
     out = robot.self_test_file
     report = self_test(
-        robot.port, out, arm.calibration, None, scene=arm.surroundings, ask=asking, model=arm.model
+        robot.port,
+        out,
+        arm.calibration,
+        None,
+        scene=arm.surroundings,
+        ask=asking,
+        model=arm.model,
+        seat=arm.seat,
     )
     say(f"Checks: {report.summary}. A difference is news to us, not a fault of the arm.")
     say(f"Please attach {out} to an issue of this project. It holds no personal details.")
@@ -42,7 +50,7 @@ def first_move(robot: Remembered, asking: bool) -> Remembered:
 
 def _connection(robot: Remembered, asking: bool, profiled: bool) -> Connection:
     profile = robot.profile() if profiled else None
-    return Connection(
+    arm = Connection(
         robot.port,
         str(robot.calibration_file),
         profile,
@@ -50,3 +58,5 @@ def _connection(robot: Remembered, asking: bool, profiled: bool) -> Connection:
         not asking,
         model=robot.model or None,
     )
+    arm.seat = seat_of(robot.name)
+    return arm

@@ -84,7 +84,7 @@ def command(
     say(f"The arm is on {adapter.port}.")
     try:
         say("== The servos")
-        servos = check_servos(adapter.port, asking)
+        servos = check_servos(adapter.port, asking, arm.model or None)
         say("== The calibration")
         anew = Step.CALIBRATION in redone
         arm = settle_calibration(arm, adapter, servos, calibration, anew, asking)

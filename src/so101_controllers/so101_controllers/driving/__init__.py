@@ -1,0 +1,1 @@
+"""Taking a wheeled base along a path on the floor."""

@@ -1,0 +1,1 @@
+"""Two arms that share a workspace, each driven by a process of its own."""
