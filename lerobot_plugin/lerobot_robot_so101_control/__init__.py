@@ -10,10 +10,23 @@ except ImportError as error:
         "checkout that holds `lerobot_plugin`, run `pip install .`; do not install it by name"
     ) from error
 
-from lerobot_robot_so101_control.config import So101ControlConfig
+from lerobot_robot_so101_control.bimanual import BiSo101Control
+from lerobot_robot_so101_control.config import (
+    BiSo101ControlConfig,
+    LeKiwiControlConfig,
+    So101ControlConfig,
+)
 from lerobot_robot_so101_control.follower import So101Control
+from lerobot_robot_so101_control.lekiwi import LeKiwiControl
 
-__all__ = ["So101Control", "So101ControlConfig"]
+__all__ = [
+    "BiSo101Control",
+    "BiSo101ControlConfig",
+    "LeKiwiControl",
+    "LeKiwiControlConfig",
+    "So101Control",
+    "So101ControlConfig",
+]
 
 # `lerobot-rollout` has imported this, which would cost every other command seconds. Before 0.7 it
 # takes no strategy but its own.

@@ -1,16 +1,17 @@
-"""The follower's options."""
+"""The robots' options."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from lerobot.robots import RobotConfig
+from lerobot.robots.bi_so_follower import BiSOFollowerConfig
+from lerobot.robots.lekiwi import LeKiwiConfig
 from lerobot.robots.so_follower import SOFollowerConfig
 
 
-@RobotConfig.register_subclass("so101_control")
 @dataclass
-class So101ControlConfig(RobotConfig, SOFollowerConfig):
-    """Every option of the stock follower, and these."""
+class LoopOptions:
+    """Those of our control loop."""
 
     # The serial port. Absent: the remembered robot's.
     port: str = ""
@@ -33,5 +34,38 @@ class So101ControlConfig(RobotConfig, SOFollowerConfig):
     scene: Path | None = None
     # Whether the arm stops when it meets something. The guard's limits hold either way.
     watchdog: bool = True
+    # so101, so100, lekiwi or lekiwi100. Absent: the remembered robot's, or the profile's.
+    model: str | None = None
+
+
+@dataclass
+class ArmOptions(LoopOptions, SOFollowerConfig):
+    """Every option of the stock follower, those of the loop, and this."""
+
     # What to add to observation.state, of torque, tool_force, grip_force, load and temperature_c.
     forces: list[str] = field(default_factory=list)
+
+
+@RobotConfig.register_subclass("so101_control")
+@dataclass
+class So101ControlConfig(RobotConfig, ArmOptions):
+    """One arm."""
+
+
+@RobotConfig.register_subclass("bi_so101_control")
+@dataclass
+class BiSo101ControlConfig(BiSOFollowerConfig):
+    """Every option of `bi_so_follower`, with ours among each arm's, and these."""
+
+    left_arm_config: ArmOptions = field(default_factory=ArmOptions)
+    right_arm_config: ArmOptions = field(default_factory=ArmOptions)
+    # A pair from `so101 pair add`, which gives both robots and the offset.
+    pair: str | None = None
+    # The right arm's base in the left one's frame: [x, y, z] in metres, and its yaw in radians.
+    offset: list[float] | None = None
+
+
+@RobotConfig.register_subclass("lekiwi_control")
+@dataclass
+class LeKiwiControlConfig(LoopOptions, LeKiwiConfig):
+    """Every option of `lekiwi`, and those of the loop."""

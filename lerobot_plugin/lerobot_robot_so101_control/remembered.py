@@ -1,12 +1,12 @@
 """A robot from `so101 setup` as LeRobot's options."""
 
 from dataclasses import replace
+from typing import Any
 
-from lerobot_robot_so101_control.config import So101ControlConfig
 from so101_description.errors import So101Error
 
 
-def with_remembered(config: So101ControlConfig) -> So101ControlConfig:
+def with_remembered(config: Any) -> Any:
     """`config`, with what it lacks taken from the robot that it names."""
     # Every LeRobot command imports every plugin, and these imports take a second.
     from so101_hardware.setup.finding import find_port, is_on, robot_for
@@ -28,6 +28,8 @@ def with_remembered(config: So101ControlConfig) -> So101ControlConfig:
         config = replace(config, id=file.stem, calibration_dir=file.parent)
     return replace(
         config,
+        robot=robot.name,
+        model=robot.model_for(config.model),
         port=config.port or find_port(robot),
         profile=config.profile or robot.profile(),
         scene=config.scene or robot.scene(),

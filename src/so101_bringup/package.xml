@@ -31,6 +31,7 @@
   <exec_depend>moveit_servo</exec_depend>
   <exec_depend>moveit_simple_controller_manager</exec_depend>
   <exec_depend>nav_msgs</exec_depend>
+  <exec_depend>omni_wheel_drive_controller</exec_depend>
   <exec_depend>parallel_gripper_controller</exec_depend>
   <exec_depend>pilz_industrial_motion_planner</exec_depend>
   <exec_depend>rclpy</exec_depend>

@@ -8,7 +8,7 @@ find_package(rclcpp REQUIRED)
 find_package(sensor_msgs REQUIRED)
 find_package(so101_description REQUIRED)
 
-add_library(so101_system SHARED plugin/so101_system.cpp)
+add_library(so101_system SHARED plugin/so101_system.cpp plugin/so101_wheels.cpp)
 target_compile_features(so101_system PRIVATE cxx_std_17)
 target_compile_options(so101_system PRIVATE -Wall -Wextra -Wpedantic)
 target_link_libraries(so101_system PRIVATE

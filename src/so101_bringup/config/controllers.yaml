@@ -81,3 +81,14 @@
     goal_tolerance: 0.04
     allow_stalling: true
     stall_velocity_threshold: 0.05
+
+# Only for a LeKiwi. The launch files add its wheels and frames.
+/**/base_controller:
+  ros__parameters:
+    type: omni_wheel_drive_controller/OmniWheelDriveController
+    update_rate: 50
+    cmd_vel_timeout: 0.5
+    tf_frame_prefix_enable: false
+    diagonal_covariance:
+      pose: [0.001, 0.001, 0.001, 0.001, 0.001, 0.01]
+      twist: [0.001, 0.001, 0.001, 0.001, 0.001, 0.01]

@@ -32,6 +32,8 @@ def leader(arguments: Arguments) -> list[Action]:
         calibration=calibration,
         profile="",
         scene="",
+        model="",
+        seat="",
         sim_viewer=False,
     )
     stream = SetRemap("controller/joint_stream", f"{namespace}/joint_states")

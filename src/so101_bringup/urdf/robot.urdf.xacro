@@ -1,20 +1,24 @@
 <?xml version="1.0"?>
-<!-- One arm in the frame `world`, with its ros2_control system. Real or simulated, it is the same:
+<!-- One arm in the frame `root`, with its ros2_control system. Real or simulated, it is the same:
      the two differ only in what is behind the hardware node's port. -->
 <robot name="so101" xmlns:xacro="http://www.ros.org/wiki/xacro">
   <xacro:arg name="meshes" default=""/>
   <xacro:arg name="prefix" default=""/>
   <xacro:arg name="xyz" default="0 0 0"/>
   <xacro:arg name="yaw" default="0"/>
-  <xacro:include filename="$(find so101_description)/urdf/arm.xacro"/>
+  <xacro:arg name="arm" default="so101"/>
+  <xacro:arg name="root" default="world"/>
+  <xacro:arg name="wheels" default="false"/>
+  <xacro:property name="arm" value="$(arg arm)"/>
+  <xacro:include filename="$(find so101_description)/urdf/${'arm' if arm == 'so101' else arm + '_arm'}.xacro"/>
 
-  <link name="world"/>
+  <link name="$(arg root)"/>
   <joint name="mount" type="fixed">
-    <parent link="world"/>
+    <parent link="$(arg root)"/>
     <child link="$(arg prefix)base_link"/>
     <origin xyz="$(arg xyz)" rpy="0 0 $(arg yaw)"/>
   </joint>
-  <xacro:so101_arm prefix="$(arg prefix)" meshes="$(arg meshes)"/>
+  <xacro:call macro="${arm}_arm" prefix="$(arg prefix)" meshes="$(arg meshes)"/>
 
   <xacro:macro name="servo" params="name">
     <joint name="${name}">
@@ -41,4 +45,22 @@
       <command_interface name="reading_time"/>
     </gpio>
   </ros2_control>
+
+  <!-- They are no joints of the model, so that `joint_states` stays the arm's alone. -->
+  <xacro:macro name="wheel" params="name">
+    <gpio name="${name}">
+      <command_interface name="velocity"/>
+      <state_interface name="position"/>
+      <state_interface name="velocity"/>
+    </gpio>
+  </xacro:macro>
+
+  <xacro:if value="$(arg wheels)">
+    <ros2_control name="wheels" type="system">
+      <hardware><plugin>so101_hardware/So101Wheels</plugin></hardware>
+      <xacro:wheel name="base_left_wheel"/>
+      <xacro:wheel name="base_back_wheel"/>
+      <xacro:wheel name="base_right_wheel"/>
+    </ros2_control>
+  </xacro:if>
 </robot>

@@ -11,13 +11,12 @@ from numpy.typing import ArrayLike
 from so101.api.connecting import connect, fill_in
 from so101.api.pair import Pair
 from so101.session.output import say
-from so101_description.pair.seat import Offset, PairError, Seat, as_offset
+from so101_description.pair.seat import SIDE_BY_SIDE, Offset, PairError, Seat, as_offset
 from so101_description.servo.profile import Profile
 
 if TYPE_CHECKING:
     from so101_hardware.virtual import VirtualArm, World
 
-SIDE_BY_SIDE = (0.0, -0.4, 0.0, 0.0)  # of a virtual pair that is given no offset
 VIRTUAL = "No ports were given, so these are two virtual arms. No real arm is touched."
 
 

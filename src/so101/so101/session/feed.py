@@ -58,6 +58,7 @@ class Camera:
             tool_force=estimate.tool_force if estimate and arm.holding_torque else np.zeros(3),
             plan=self._plan(session.target),
             spec=arm.profile.spec,
+            base=session.tracker.state if session.tracker else None,
         )
 
     def _plan(self, target: Target | None) -> Matrix:

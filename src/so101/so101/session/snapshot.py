@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from so101_description.robot import SO101, JointLimits, Matrix, RobotSpec, Vector
+from so101_estimation.base.results import BaseState
 
 if TYPE_CHECKING:
     from so101_description.clearance.scene import Scene
@@ -30,6 +31,7 @@ class Snapshot:
     tool_force: Vector  # [N] as estimated
     plan: Matrix  # [rad] poses along the motion that is under way, if it has a plan
     spec: RobotSpec = SO101
+    base: BaseState | None = None  # of a robot on wheels
 
 
 class Forces(NamedTuple):

@@ -53,9 +53,12 @@ def shifted(session: Session, start: Vector, shift: ArrayLike) -> ToolTarget:
     end = pose[:3, 3] + np.asarray(shift, np.float64)
     # The fingers stay in the arm's vertical plane, so they turn with it about shoulder_pan.
     before, after = (
-        complex(*(point[:2] - session.arm.profile.spec.pan_axis)) for point in (pose[:3, 3], end)
+        complex(*(point[:2] - session.arm.profile.spec.pan_axis)) * cmath.exp(1j * start[0])
+        for point in (pose[:3, 3], end)
     )
-    turn = pose_from_rpy(np.zeros(3), (0.0, 0.0, cmath.phase(after * before.conjugate())))
+    # With the wrist rolled, the tool is beside that plane, and stays as far from it.
+    ahead = math.copysign(math.sqrt(max(abs(after) ** 2 - before.imag**2, 0.0)), before.real)
+    turn = pose_from_rpy(np.zeros(3), (0, 0, cmath.phase(after * complex(ahead, -before.imag))))
     return ToolTarget.at(end, (turn @ pose)[:3, 2])
 
 

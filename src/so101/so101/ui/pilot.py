@@ -78,14 +78,19 @@ class Pilot:
                 self._mover.submit(self._do, self._stops, action, arguments)
 
     def _take_jog(
-        self, is_overtaken: bool, press: Any, joints: list[float], tool: list[float]
+        self,
+        is_overtaken: bool,
+        press: Any,
+        joints: list[float],
+        tool: list[float],
+        base: list[float] | None = None,
     ) -> None:
         """A key that was held through a stop, or through other work, must be pressed anew."""
         self._press = press
         if self.doing or is_overtaken:
             self._void_press = press
         elif press != self._void_press:
-            self._jog = {"joints": joints, "tool": tool}
+            self._jog = {"joints": joints, "tool": tool, "base": base}
             self._mover.submit(self._report, self._pass_jog, self._stops)
 
     def _pass_jog(self, stops: int) -> None:
@@ -94,12 +99,17 @@ class Pilot:
             self._work.forget_plan()
             press, hindrance = self._press, ""
             try:
-                hindrance = self._unless_stopped(stops, lambda: self._arm.jog(**jog))
+                hindrance = self._unless_stopped(stops, lambda: self._push(**jog))
             except So101Error:
                 self._void_press = press
                 raise
             finally:
                 self._tell(hindrance=hindrance and sentence(hindrance))
+
+    def _push(self, joints: list[float], tool: list[float], base: list[float] | None) -> str:
+        if base:
+            self._arm.drive_at(*base)
+        return self._arm.jog(joints, tool)
 
     def _do(self, stops: int, action: str, arguments: dict[str, Any]) -> None:
         def act() -> str | None:

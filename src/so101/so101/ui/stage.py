@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import viser
+from transforms3d.euler import euler2quat
 from transforms3d.quaternions import mat2quat
 
 from so101.session.snapshot import Snapshot
@@ -12,6 +13,7 @@ from so101.trials.solids import ArmSolid, Solid, shape_solid
 from so101_controllers.ik.kinematics import Kinematics
 from so101_description.clearance.scene import Scene
 from so101_description.model.dynamics import ArmModel
+from so101_description.model.wheels import seen_from
 from so101_description.robot import JOINT_COUNT, TICK, Matrix, Vector
 
 BLUE, ORANGE, GREEN, RED = (0, 114, 178), (213, 94, 0), (0, 158, 115), (214, 40, 40)
@@ -20,6 +22,7 @@ LINES = {"plan": GREEN, "proposed": GREEN, "ours": BLUE, "lerobot": ORANGE, "ink
 EYE, LOOK_AT, FIELD_OF_VIEW = (0.4, -0.44, 0.32), (0.15, 0.0, 0.11), 0.7  # [m], [m], [rad]
 LEAST_FORCE = 1.5  # [N] under which the estimate is mostly friction
 ARROW_PER_NEWTON, LONGEST_ARROW = 0.012, 0.15  # [m]
+SECTION = 0.1  # [m] between the strong lines of the grid
 NEAR_TARGET = 0.008  # [rad] within which the target would only shimmer over the arm
 
 
@@ -53,8 +56,8 @@ class Stage:
             Kinematics(first.tool_point, first.spec),
         )
         self._spec = first.spec
-        server.initial_camera.position = EYE
-        server.initial_camera.look_at = LOOK_AT
+        server.initial_camera.position = np.array(EYE) * (1.3 if first.base else 1.0)
+        server.initial_camera.look_at = np.array(LOOK_AT) * (0.4 if first.base else 1.0)
         server.initial_camera.fov = FIELD_OF_VIEW
         scene.configure_default_lights(cast_shadow=False)
         scene.configure_environment_map(None)  # it is slow to draw without a graphics card
@@ -62,6 +65,7 @@ class Stage:
             "/light", ground_color=(150, 150, 150), intensity=1.6, position=(0, 0, 1)
         )
         _add_surroundings(scene, first.scene or Scene())
+        self._floor, self._driven_to = _add_grid(scene, first), np.zeros(3)
         solid = ArmSolid(first.spec)
         self._arm = _Figure(scene, "/arm", solid)
         self._target = _Figure(scene, "/target", solid, color=BLUE, opacity=0.3)
@@ -87,6 +91,8 @@ class Stage:
             is_apart = np.abs(target - pose).max() > NEAR_TARGET
             self._target.place(target if is_apart and proposed is None else proposed)
             self._show_force(tool, snapshot.tool_force)
+            if snapshot.base and self._spec.base:
+                self._move_floor(snapshot.base.pose, self._spec.base.mount)
             if len(snapshot.plan) != self._planned:
                 self._planned = len(snapshot.plan)
                 self.trace("plan", snapshot.plan)
@@ -117,6 +123,14 @@ class Stage:
             visible=bool(pieces),
         )
 
+    def _move_floor(self, pose: Vector, mount: tuple[float, float, float]) -> None:
+        """The view rides with the robot, so the floor's lines slide under it."""
+        if np.abs(pose - self._driven_to).max() > 0.002:
+            self._driven_to, nearest_line = pose, SECTION * np.round(pose / SECTION) * (1, 1, 0)
+            x, y, yaw = seen_from(pose, nearest_line)
+            self._floor.position = np.array([x, y, 0.0]) - mount
+            self._floor.wxyz = euler2quat(0.0, 0.0, yaw)
+
     def _show_force(self, tool: Vector, force: Vector) -> None:
         size = float(np.linalg.norm(force))
         is_felt = size > LEAST_FORCE
@@ -135,12 +149,15 @@ class Stage:
             )
 
 
+def _add_grid(scene: viser.SceneApi, first: Snapshot) -> viser.GridHandle:
+    """The table, or the floor of a robot on wheels."""
+    base, height = first.spec.base, (first.scene or Scene()).table_height or 0.0
+    size, place = (1.6, -np.array(base.mount)) if base else (0.8, (0.1, 0.0, height))
+    look: dict[str, Any] = {"cell_size": 0.05, "section_size": SECTION, "shadow_opacity": 0.0}
+    return scene.add_grid("/table", size, size, position=place, section_color=(170,) * 3, **look)
+
+
 def _add_surroundings(scene: viser.SceneApi, surroundings: Scene) -> None:
-    height = surroundings.table_height or 0.0
-    look: dict[str, Any] = {"cell_size": 0.05, "section_size": 0.1, "shadow_opacity": 0.0}
-    scene.add_grid(
-        "/table", 0.8, 0.8, position=(0.1, 0.0, height), section_color=(170,) * 3, **look
-    )
     for number, shape in enumerate(surroundings.obstacles):
         _add_solid(scene, f"/obstacles/{number}", shape_solid(shape, OBSTACLE), opacity=0.75)
 

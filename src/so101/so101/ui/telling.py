@@ -1,5 +1,6 @@
 """A snapshot, in the words and the units of the page."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -7,23 +8,24 @@ import numpy as np
 from so101.session.snapshot import Snapshot
 from so101_controllers.ik.kinematics import Kinematics
 from so101_controllers.laws.touch.grasp import width_at
-from so101_description.robot import GRIPPER, JOINT_NAMES, Vector
+from so101_description.robot import GRIPPER, JOINT_NAMES, SO101, Vector
 
 STOPPED = "the motion was stopped"  # the guard's reason, when it does not know who did that
 MOVING_SPEED = 0.1  # [rad/s] above the noise of the servos' own figure
+DRIVING_SPEED = 0.02  # [m/s] or [rad/s] of a base, above the flicker of its encoders
 
 
 def setting(snapshot: Snapshot) -> dict[str, Any]:
     """What stays the same while a page is open."""
-    if snapshot.port is None:
-        arm = "Virtual arm"
-    else:
-        arm = f"{'Virtual' if snapshot.simulated else 'Real'} arm on {snapshot.port}"
+    kind = "arm" if snapshot.spec == SO101 else snapshot.spec.name
+    arm = f"{'Virtual' if snapshot.simulated else 'Real'} {kind}"
+    arm += f" on {snapshot.port}" if snapshot.port else ""
     lower, upper = (_rounded(np.degrees(end), 0) for end in snapshot.limits)
     return {
         "arm": arm,
         "virtual": snapshot.simulated,
         "joints": JOINT_NAMES,
+        "wheels": snapshot.base is not None,
         "lower_deg": lower,
         "upper_deg": upper,
     }
@@ -31,7 +33,7 @@ def setting(snapshot: Snapshot) -> dict[str, Any]:
 
 def state(snapshot: Snapshot, kinematics: Kinematics, doing: str, stopped: str) -> dict[str, Any]:
     """`doing` is the work that the page asked for, and `stopped` why it last ended some."""
-    reading = snapshot.reading
+    reading, base = snapshot.reading, snapshot.base
     tone, title, why = _condition(snapshot, doing, stopped)
     return {
         "tone": tone,
@@ -46,6 +48,7 @@ def state(snapshot: Snapshot, kinematics: Kinematics, doing: str, stopped: str) 
         "load_percent": _rounded(100 * reading.load, 1),
         "temperature_c": _rounded(reading.temperature_c, 0),
         "voltage": _rounded(reading.voltage, 1),
+        "base": base and [*_rounded(100 * base.pose[:2], 0), round(math.degrees(base.pose[2]))],
     }
 
 
@@ -54,6 +57,8 @@ def _condition(snapshot: Snapshot, doing: str, stopped: str) -> tuple[str, str, 
     if snapshot.status == "fault":
         how = "holding" if snapshot.powered else "torque off"
         return "fault", f"Fault, {how}", f"{sentence(snapshot.reason)} Look at it, then reset."
+    if snapshot.base and np.abs(snapshot.base.velocity).max() > DRIVING_SPEED:
+        return "moving", "Driving", "It does not see obstacles or edges." + held
     if snapshot.unwell:
         title = "Parking" if snapshot.status == "parking" else "Holding"
         return "fault", title, sentence(snapshot.unwell) + held

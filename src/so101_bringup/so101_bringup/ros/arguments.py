@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,10 @@ from launch.actions import DeclareLaunchArgument
 
 from so101_controllers.laws import LAWS, check_like
 from so101_description.errors import So101Error
+from so101_description.robot import RobotSpec, spec_of
+from so101_description.servo.profile_file import profile_or_stock
 from so101_hardware.setup.finding import find_port, robot_for
+from so101_hardware.setup.pairs import seat_of
 from so101_hardware.setup.robots import load_robot
 
 USUAL_PORTS = ("/dev/ttyACM0", "/dev/ttyACM1")  # of a follower, and of a leader
@@ -60,6 +64,13 @@ class Arguments:
     sim_seed: int = _argument(0, "The seed of sim_arm:=lifelike or random.")
     sim_start: str = _argument("folded", "The virtual arm's first pose.")
     sim_viewer: bool = _argument(False, "Show the virtual arm in MuJoCo's window.")
+    sim_imu: bool = _argument(False, "A virtual LeKiwi has an IMU, on the topic `imu`.")
+    model: str = _argument(
+        "", "so101, so100, lekiwi or lekiwi100. Empty: the robot's or profile's."
+    )
+    pair: str = _argument("", "For pair: one from `so101 pair add`. Empty: two virtual arms.")
+    offset: str = _argument("", "For pair: the right base in the left's frame, as `origin`.")
+    seat: str = _argument("", "Its place in a pair, which `robot` and pair.launch.py work out.")
 
     def __post_init__(self) -> None:
         for name in ("scene", "params_file"):
@@ -95,6 +106,10 @@ class Arguments:
 
     @classmethod
     def of(cls, context: LaunchContext) -> "Arguments":
+        return cls.as_given(context).with_robot()
+
+    @classmethod
+    def as_given(cls, context: LaunchContext) -> "Arguments":
         values: dict[str, Any] = {}
         for entry in fields(cls):
             text = context.launch_configurations[entry.name]
@@ -106,7 +121,8 @@ class Arguments:
                 raise So101Error(f"{entry.name}:={text} is not a value like {example}") from None
             # A shell does not expand the ~ in name:=~/file.
             values[entry.name] = str(Path(text).expanduser()) if text.startswith("~/") else value
-        return cls(**values).with_robot()
+        values["model"] = values["model"] and spec_of(values["model"]).model
+        return cls(**values)
 
     def with_robot(self) -> "Arguments":
         """With the files of the robot that is named, and a `hardware_type` that is not auto."""
@@ -116,12 +132,15 @@ class Arguments:
         if robot is None:
             return chosen
         robot.require("follower")
+        seat = seat_of(robot.name, shared=chosen.hardware_type == "real")
         return replace(
             chosen,
             robot=robot.name,
             calibration=self.calibration or str(robot.calibration_file),
             profile=self.profile or str(robot.profile() or ""),
             scene=self.scene or str(robot.scene() or ""),
+            model=robot.model_for(self.model) or "",
+            seat=self.seat or (seat.to_json() if seat else ""),
         )
 
     def real_port(self) -> str:
@@ -129,6 +148,10 @@ class Arguments:
         return self.usb_port or (
             find_port(load_robot(self.robot)) if self.robot else USUAL_PORTS[0]
         )
+
+    @cached_property
+    def spec(self) -> RobotSpec:
+        return profile_or_stock(self.profile, self.model or None).spec
 
     @property
     def prefix(self) -> str:

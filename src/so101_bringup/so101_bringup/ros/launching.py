@@ -1,29 +1,24 @@
 """The parts of the graph. Each takes the launch arguments and returns its processes."""
 
-import asyncio
-import atexit
-import shutil
-import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-import xacro
 import yaml
 from ament_index_python import get_package_share_path
 from launch import Action, LaunchContext, LaunchDescription
-from launch.actions import ExecuteProcess, LogInfo, OpaqueCoroutine, OpaqueFunction, Shutdown
+from launch.actions import ExecuteProcess, OpaqueFunction
 from launch.events.process import ProcessExited
 from launch_ros.actions import Node
-from launch_ros.parameter_descriptions import ParameterValue
 
 from so101_bringup.ros import moveit
 from so101_bringup.ros.arguments import Arguments
 from so101_bringup.ros.law_needs import needs_of
-from so101_description.errors import So101Error
-from so101_description.model.urdf import robot_urdf
+from so101_bringup.ros.processes import end_launch, fail_at_the_end, node, parameter_file, scratch
+from so101_bringup.ros.urdf import urdf_of
+from so101_bringup.ros.wheels import wheel_nodes
 from so101_description.robot import JointLimits
 from so101_description.ros import hardware_topics
 from so101_description.servo.profile_file import load_profile
@@ -62,44 +57,22 @@ def launch_description(*parts: Part, **defaults: Any) -> LaunchDescription:
     return LaunchDescription([*Arguments.declarations(**defaults), OpaqueFunction(function=start)])
 
 
-def node(
-    arguments: Arguments,
-    package: str,
-    executable: str,
-    parameters: dict[str, Any] | None = None,
-    /,
-    **options: Any,
-) -> Node:
-    """A node in the arm's namespace. The user's `params_file` outranks `parameters`."""
-    clock = {"use_sim_time": True} if arguments.use_sim_time else {}
-    values = {
-        # As a bare string, a value would be read as YAML, and an id such as 101 become a number.
-        name: ParameterValue(value, value_type=type(value))
-        for name, value in (clock | (parameters or {})).items()
-    }
-    files = options.pop("files", [])
-    return Node(
-        package=package,
-        executable=executable,
-        parameters=[*files, values, *([arguments.params_file] if arguments.params_file else [])],
-        **{"namespace": arguments.namespace or "/", "output": "screen", **options},
-    )
-
-
 def hardware(arguments: Arguments, role: str = "follower") -> list[Action]:
     """The hardware node; and, unless the arm is real, the virtual one behind its port."""
     simulated = arguments.hardware_type == "mujoco"
     common = {
-        "port": str(_scratch() / "port") if simulated else arguments.real_port(),
+        "port": str(scratch() / "port") if simulated else arguments.real_port(),
         "calibration": arguments.calibration,
         "profile": arguments.profile,
         "scene": arguments.scene,
+        "model": arguments.model,
     }
     servo = needs_of(arguments.controller).registers
     driver = {
         **common,
         **{f"servo.{register}": value for register, value in servo.items()},
         "role": role,
+        "seat": arguments.seat,
         "virtual": simulated,
         "rate": arguments.rate,
         "permit_timeout": PERMIT_TIMEOUT if arguments.use_watchdog else 0.0,
@@ -113,8 +86,9 @@ def hardware(arguments: Arguments, role: str = "follower") -> list[Action]:
         "start": arguments.sim_start,
         "viewer": arguments.sim_viewer,
         "leader": role == "leader",
+        "imu": arguments.sim_imu,
     }
-    vital = {"sigterm_timeout": PARKING_TIME, "on_exit": _end_launch}
+    vital = {"sigterm_timeout": PARKING_TIME, "on_exit": end_launch}
     nodes = [node(arguments, "so101", "hardware_node", driver, **vital)]
     if simulated:
         nodes.append(node(arguments, "so101_hardware", "mujoco_node", virtual, **vital))
@@ -124,7 +98,7 @@ def hardware(arguments: Arguments, role: str = "follower") -> list[Action]:
 def description(arguments: Arguments) -> list[Action]:
     """robot_description and the tf tree."""
     parameters = {
-        "robot_description": _urdf(arguments, arguments.prefix),
+        "robot_description": urdf_of(arguments, arguments.prefix),
         "publish_frequency": 2.0 * arguments.rate,  # a ceiling: every joint state gets through
     }
     return [node(arguments, "robot_state_publisher", "robot_state_publisher", parameters)]
@@ -142,13 +116,13 @@ def control(arguments: Arguments) -> list[Action]:
             "controller_node",
             common | {"controller": law, "like": arguments.like if law == "mimic" else ""},
             name=name,
-            on_exit=_fail_at_the_end,
+            on_exit=fail_at_the_end,
         )
         for name, law in laws.items()
     ]
     if not arguments.use_ros2_control:
         return list(nodes)
-    later, settings = _ros2_control(arguments), _scratch() / "settings.json"
+    later, settings = _ros2_control(arguments), scratch() / "settings.json"
 
     def start(event: ProcessExited, context: LaunchContext) -> list[Node]:
         if event.returncode or context.is_shutdown:
@@ -171,12 +145,12 @@ def companions(arguments: Arguments) -> list[Action]:
         dodges = bool(arguments.scene) and any(law.detours for law in laws)
         watching = {"scene": arguments.scene, "check_following": not dodges}
         watching |= frames | {"host_estimator": arguments.use_estimator}
-        vital = {"sigterm_timeout": PARKING_TIME, "on_exit": _fail_at_the_end}
+        vital = {"sigterm_timeout": PARKING_TIME, "on_exit": fail_at_the_end}
         nodes.append(node(arguments, "so101_estimation", "watchdog_node", watching, **vital))
     elif arguments.use_estimator:
         nodes.append(node(arguments, "so101_estimation", "estimator_node", frames))
     if arguments.use_planner:
-        planning = frames | {"scene": arguments.scene}
+        planning = frames | {"scene": arguments.scene, "seat": arguments.seat}
         nodes.append(node(arguments, "so101_controllers", "planner_node", planning))
     if arguments.profile and {"cameras", "tool_point"} & set(
         load_profile(arguments.profile).sections
@@ -210,7 +184,7 @@ def view(arguments: Arguments) -> list[Action]:
 
 def drawing(arguments: Arguments) -> list[Action]:
     """For RViz: a ghost of the arm at its target, and the tool's paths."""
-    ghost = ElementTree.fromstring(_urdf(arguments, f"{arguments.prefix}ghost/"))
+    ghost = ElementTree.fromstring(urdf_of(arguments, f"{arguments.prefix}ghost/"))
     for colour in ghost.iter("color"):
         colour.set("rgba", GHOST_COLOUR)
     return [
@@ -222,14 +196,20 @@ def drawing(arguments: Arguments) -> list[Action]:
             name="ghost_state_publisher",
             remappings=[("joint_states", "target"), ("robot_description", "ghost_description")],
         ),
-        node(arguments, "so101_bringup", "paths_node", {"frame_prefix": arguments.prefix}),
+        node(
+            arguments,
+            "so101_bringup",
+            "paths_node",
+            {"frame_prefix": arguments.prefix, "model": arguments.spec.model},
+        ),
     ]
 
 
 def rviz(arguments: Arguments) -> Node:
     """Its topics are relative, so one configuration serves any namespace."""
     config = get_package_share_path("so101_description") / "rviz" / "arm.rviz"
-    return node(arguments, "rviz2", "rviz2", arguments=["-d", str(config)], output="log")
+    words = ["-d", str(config), *["-f", f"{arguments.prefix}odom"] * bool(arguments.spec.base)]
+    return node(arguments, "rviz2", "rviz2", arguments=words, output="log")
 
 
 # All that need not be on the computer at the arm.
@@ -241,15 +221,16 @@ def _ros2_control(arguments: Arguments) -> list[Node]:
     spares = _spare_chains(arguments.spare_laws, Path(files[0]))
     if spares:
         entries = spares | {"goal_controller": {"spare_nodes": arguments.spare_laws}}
-        files.append(_parameter_file({f"/**/{name}": entry for name, entry in entries.items()}))
+        files.append(parameter_file({f"/**/{name}": entry for name, entry in entries.items()}))
     files += [arguments.params_file] if arguments.params_file else []
     options = [word for file in files for word in ("--param-file", file)]
     words = ["--service-call-timeout", f"{STARTUP_TIME + 5:g}", "--switch-timeout", "20"]
+    wheels = wheel_nodes(arguments, files, words)
     for name in (ACTIVE[0], *INACTIVE, *spares, *ACTIVE[1:]):
         words += ["--controller", name, *options, *([] if name in ACTIVE else ["--inactive"])]
     # By name, or each controller in that process would also take this for its own rate.
-    rate = _parameter_file({"/**/controller_manager": {"update_rate": arguments.update_rate}})
-    manager = {"files": [files[0], rate], "on_exit": _fail_at_the_end}
+    rate = parameter_file({"/**/controller_manager": {"update_rate": arguments.update_rate}})
+    manager = {"files": [files[0], rate], "on_exit": fail_at_the_end}
     return [
         node(arguments, "controller_manager", "ros2_control_node", None, **manager),
         Node(
@@ -257,8 +238,9 @@ def _ros2_control(arguments: Arguments) -> list[Node]:
             executable="spawner",
             namespace=arguments.namespace or "/",
             arguments=words,
-            on_exit=_fail_at_the_end,
+            on_exit=fail_at_the_end,
         ),
+        *wheels,
     ]
 
 
@@ -271,11 +253,11 @@ def _moveit(arguments: Arguments, limits: JointLimits) -> list[Node]:
         parameters = robot.copy()
         for name in names:
             parameters |= moveit.read(config / f"{name}.yaml")
-        return [_parameter_file({"/**": parameters})]
+        return [parameter_file({"/**": parameters})]
 
     linking = {"scene": arguments.scene, "frame_prefix": arguments.prefix}
-    urdf = _urdf(arguments, arguments.prefix)
-    chain = {"robot_description": moveit.as_one_chain(urdf, arguments.prefix)}
+    urdf = urdf_of(arguments, arguments.prefix)
+    chain = {"robot_description": moveit.as_one_chain(urdf, arguments.prefix, arguments.spec)}
     planning = {
         "files": files("move_group", "moveit_controllers"),
         "remappings": [("joint_states", moveit.STATES)],
@@ -291,13 +273,6 @@ def _moveit(arguments: Arguments, limits: JointLimits) -> list[Node]:
     return nodes
 
 
-def _parameter_file(by_node: dict[str, dict[str, Any]]) -> str:
-    file = _scratch() / "parameters.yaml"
-    document = {name: {"ros__parameters": entry} for name, entry in by_node.items()}
-    file.write_text(yaml.safe_dump(document), encoding="utf-8")
-    return str(file)
-
-
 def _spare_chains(laws: list[str], usual: Path) -> dict[str, dict[str, Any]]:
     """The parameters of each law's own goal, trajectory and gripper controllers, by name."""
     chains, text = {}, usual.read_text(encoding="utf-8")
@@ -307,43 +282,3 @@ def _spare_chains(laws: list[str], usual: Path) -> dict[str, dict[str, Any]]:
             chains[f"{law}_{name}"] = entries[f"/**/{name}"]["ros__parameters"]
         chains[f"{law}_goal_controller"]["node"] = law
     return chains
-
-
-def _urdf(arguments: Arguments, prefix: str) -> str:
-    meshes = Path(arguments.meshes).resolve() if arguments.meshes else None
-    robot_urdf(meshes)  # names any mesh that is missing
-    *xyz, yaw = map(str, arguments.mount)
-    mappings = {"meshes": str(meshes or ""), "prefix": prefix, "xyz": " ".join(xyz), "yaw": yaw}
-    file = get_package_share_path("so101_bringup") / "urdf" / "robot.urdf.xacro"
-    return str(xacro.process_file(str(file), mappings=mappings).toxml())
-
-
-def _scratch() -> Path:
-    folder = tempfile.mkdtemp(prefix="so101-")
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return Path(folder)
-
-
-def _end_launch(event: ProcessExited, context: LaunchContext) -> list[Action]:
-    """Nothing works without the port's owner. Only an exception makes launch exit non-zero."""
-    if event.returncode < 0 and not context.is_shutdown:
-        raise So101Error(f"{event.process_name} was killed; the servos keep their last goals")
-    if event.returncode > 0:
-        raise So101Error(f"{event.process_name} failed; its last message above says why")
-    return [] if context.is_shutdown else [Shutdown(reason=f"{event.process_name} has ended")]
-
-
-def _fail_at_the_end(event: ProcessExited, context: LaunchContext) -> list[Action]:
-    """Without this process the arm holds. To end the launch now would park it unasked."""
-    if not event.returncode or context.is_shutdown:
-        return []
-    failure = f"{event.process_name} {'was killed' if event.returncode < 0 else 'failed'}"
-
-    async def fail(_: LaunchContext) -> None:
-        try:
-            await asyncio.Future()  # which launch cancels when it shuts down
-        except asyncio.CancelledError:
-            raise So101Error(failure) from None
-
-    advice = LogInfo(msg=f"{failure}, and the arm holds: press Ctrl-C, and launch again")
-    return [advice, OpaqueCoroutine(coroutine=fail)]

@@ -2,6 +2,7 @@
 
 import json
 import time
+from contextlib import closing
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +21,8 @@ from so101_description.clearance.scene import DEFAULT_MARGIN, MAX_MARGIN, MIN_MA
 from so101_description.clearance.scene_file import load_scene
 from so101_description.errors import So101Error
 from so101_description.model.bodies import bodies_of
+from so101_description.pair.board import Board
+from so101_description.pair.seat import Seat
 from so101_description.robot import ARM, JOINT_COUNT, Vector
 from so101_description.ros import qos
 from so101_description.ros.hardware_topics import READINGS, SETTINGS, STATE, Settings, Status
@@ -30,6 +33,7 @@ from so101_estimation.identification.zeros import tool_point
 
 if TYPE_CHECKING:
     from so101_controllers.planning.errand import Errand
+    from so101_controllers.planning.planner import Planner
 
 STEP_PERIOD, DRAW_PERIOD = 0.1, 1.0  # [s]
 SILENCE = 1.0  # [s] without a whole reading, after which the arm's pose is unknown
@@ -53,6 +57,8 @@ class PlannerNode(So101Node):
             "false: only show each plan, until the service ~/execute is called",
             on_change=partial(setattr, self, "_execute"),
         )
+        seat = declare("seat", "", "Its place in a pair, as the launch files give it")
+        self._seat = Seat.from_json(seat) if seat else None
         self._poses = PoseReader(self, self._prefix)
         self._settings: Settings | None = None
         self._errand: Errand | None = None
@@ -103,11 +109,22 @@ class PlannerNode(So101Node):
             self._errand = Errand(planner, self._send, self._report, self.now)
         return self._errand
 
+    def _around_other_arm(self, planner: "Planner", seat: Seat) -> "Planner":
+        from so101_description.pair.geometry import other_arm_of
+
+        if (other := other_arm_of(seat, planner.clearance.spec)) is None:
+            return planner
+        with closing(Board(seat)) as board:
+            scene = other.added_to(self._scene, board.read(), time.perf_counter())
+        return type(planner)(scene, planner.limits, self._margin)
+
     def _request(
         self, message: PoseStamped | InteractiveMarkerFeedback, orientation: str = ""
     ) -> None:
         try:
             errand = self._ready_errand()
+            if self._seat:
+                errand.planner = self._around_other_arm(errand.planner, self._seat)
             errand.request(self._poses.target(message, self._position, orientation), self._execute)
         except So101Error as error:
             self._report({"status": "refused", "message": f"Refused: {error}"})

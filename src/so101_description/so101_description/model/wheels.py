@@ -73,7 +73,7 @@ class Wheels:
     @cached_property
     def from_rolling(self) -> Matrix:
         """From the floor [m] that each wheel has rolled, to a shift."""
-        return np.linalg.pinv(self._rolling)
+        return np.linalg.pinv(self._rolling).astype(np.float64)
 
     @cached_property
     def _rolling(self) -> Matrix:
@@ -95,7 +95,12 @@ def advance(pose: Vector, shift: Vector) -> Vector:
 
 def seen_from(origin: Vector, pose: Vector) -> Vector:
     """`pose` in the frame of a base that is at `origin`."""
-    return turning(-origin[2]) @ (pose - origin)
+    return np.asarray(turning(-origin[2]) @ (pose - origin))
+
+
+def ideal_wheels(base: BaseSpec) -> Wheels:
+    """The model's, with each turning the other way: what is shown to ros2_control."""
+    return Wheels.omni(base.bearings, base.distance, -base.radius)
 
 
 def base_of(profile: Profile) -> BaseSpec:

@@ -15,6 +15,7 @@ from so101_description.robot import Matrix
 Offset: TypeAlias = tuple[float, float, float, float]  # of the right base in the left's: x y z yaw
 
 SIDES = ("left", "right")
+SIDE_BY_SIDE = (0.0, -0.4, 0.0, 0.0)  # of a virtual pair that is given no offset
 NEAREST, FURTHEST = 0.1, 3.0  # [m] between the two bases
 
 

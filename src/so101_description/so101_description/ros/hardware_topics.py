@@ -14,6 +14,8 @@ READINGS, GOALS = "hardware/readings", "hardware/goals"
 SETTINGS, STATE = "hardware/settings", "hardware/state"
 COMMANDS, PERMIT = "hardware/commands", "hardware/permit"
 LATENCY, EFFORT = "hardware/latency", "hardware/effort"
+# Those of a base are of ideal wheels, which turn as ros2_control's omni wheel controller has it.
+WHEELS, WHEEL_COMMANDS = "hardware/wheels", "hardware/wheel_commands"
 FAULT, COLLISION = "hardware/fault", "hardware/collision"
 
 

@@ -181,6 +181,7 @@ class So101Node(Node):
         topic: str,
         callback: Callable[[Any], None],
         quality: QoSProfile = qos.RELIABLE,
+        is_stream: bool = False,
     ) -> None:
         """Subscribe. If `callback` raises a So101Error, the log says why the message is refused."""
 
@@ -188,7 +189,7 @@ class So101Node(Node):
             try:
                 callback(message)
             except So101Error as error:
-                self.refuse(topic, error, is_stream=quality is qos.LATEST)
+                self.refuse(topic, error, is_stream or quality is qos.LATEST)
 
         self._listeners.append((self.collect(kind, topic, quality), hand_on))
 

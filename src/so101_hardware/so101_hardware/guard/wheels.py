@@ -18,7 +18,9 @@ ARM_OUT_SPEED, ARM_OUT_TURNING = 0.12, 0.5  # [m/s], [rad/s] unless the arm is f
 LONGEST_LEASE = 1.0  # [s]
 FURTHEST_ASKED = 2.0, 10.0  # [m/s], [rad/s] beyond which a twist is in another unit
 LONGEST_GAP = 0.2  # [s] between cycles, after which the keeper has stopped the wheels
-SILENT_MISSES = 5  # requests in a row
+# A wheel is silent after so many requests in a row, which the others answer. When none answers, the
+# computer may only be busy: the base brakes after the first time [s], and faults after the second.
+SILENT_MISSES, BLIND_TIME, BUS_SILENCE = 5, 0.1, 0.5
 ASTRAY, ASTRAY_TIME = 1.5, 0.3  # [rad/s] between a wheel's speed and its goal, for so long [s]
 STILL = np.zeros(3)
 
@@ -46,6 +48,7 @@ class WheelGuard:
         self.twist = STILL  # as last allowed
         self._stepped_at = -math.inf
         self._misses = np.zeros(len(spec.wheels), np.int64)
+        self._unanswered_since = math.inf
         self._since: dict[str, float] = {}
 
     def accept(self, twist: Vector, time: float, lease: float) -> None:
@@ -64,7 +67,7 @@ class WheelGuard:
         self._stepped_at = time
         if dt > LONGEST_GAP:
             self.twist, dt = STILL, 0.0
-        is_led = time <= until and speed_scale > 0.0
+        is_led = time <= min(until, self._unanswered_since + BLIND_TIME) and speed_scale > 0.0
         twist = speed_scale * twist / self._excess(twist, arm_is_out) if is_led else STILL
         change = math.hypot(*self._metric * (twist - self.twist))
         most = (ACCELERATION if is_led else BRAKING) * dt
@@ -73,7 +76,9 @@ class WheelGuard:
 
     def check(self, reading: WheelReading, powered: bool) -> str:
         """What is wrong with a wheel, if anything has been for long enough."""
-        self._misses = np.where(reading.fresh, 0, self._misses + 1)
+        is_heard = bool(reading.fresh.any())
+        self._misses = np.where(reading.fresh, 0, self._misses + is_heard)
+        self._unanswered_since = math.inf if is_heard else min(self._unanswered_since, reading.time)
         since, lasting = {}, ""
         for key, duration, reason in self._signs(reading, powered):
             since[key] = self._since.get(key, reading.time)
@@ -89,10 +94,13 @@ class WheelGuard:
 
     def _signs(self, reading: WheelReading, powered: bool) -> Iterator[tuple[str, float, str]]:
         goals = self._wheels.speeds(self.twist)
+        remedy = "if a wheel still turns, switch the power off. Then check the cables"
+        if not reading.fresh.any():
+            yield "silence", BUS_SILENCE, f"no wheel answers any more: {remedy} and the battery"
+            return
         for wheel, name in enumerate(self._spec.wheels):
             if self._misses[wheel] >= SILENT_MISSES:
-                remedy = "if it still turns, switch the power off. Then check its cables"
-                yield f"{name} is silent", 0.0, f"{name} stopped answering: {remedy}"
+                yield f"{name} is silent", ALARM_TIME, f"{name} stopped answering: {remedy}"
             if bits := int(reading.alarms[wheel]):
                 reason = f"{name}'s servo raises its {alarm_names(bits)} alarm: check the supply"
                 yield f"{name} is alarmed", ALARM_TIME, f"{reason}, and that it turns freely"

@@ -20,6 +20,7 @@ import numpy as np
 
 from so101_description.clearance.scene_file import load_scene
 from so101_description.errors import So101Error
+from so101_description.pair.seat import Seat
 from so101_description.robot import JOINT_NAMES, JointLimits, Vector
 from so101_description.ros.hardware_topics import COMMANDS, SETTINGS, Settings
 from so101_description.ros.joint_order import by_joint
@@ -57,8 +58,17 @@ class Driver:
         deadline = time.monotonic() + setup.port_timeout
         while not os.path.exists(setup.port) and time.monotonic() < deadline:
             line.hear(0.05)  # which notices if the node has gone
-        port = SerialPort(setup.port)
-        self.arm = arm = Arm(port, calibration, profile, setup.settings, setup.limits, self.scene)
+        port, seat = SerialPort(setup.port), Seat.from_json(setup.seat) if setup.seat else None
+        self.arm = arm = Arm(
+            port,
+            calibration,
+            profile,
+            setup.settings,
+            setup.limits,
+            self.scene,
+            setup.model or None,
+            seat,
+        )
         self.reporter = Reporter(line, arm, setup)
         self.services = services = Services(arm, self.slowly, self.listen, self.start_parking)
         services.closed = "a leader arm is only read" * (setup.role == "leader")
@@ -160,6 +170,7 @@ class Driver:
         """Hold for a second, park, and release; or else stay holding and say why."""
         arm, services = self.arm, self.services
         services.closed, self.reporter.ending = "the node is stopping", True
+        arm.halt_base()
 
         def warn(text: str) -> None:
             self.line.tell(Note("warning", text))
@@ -168,6 +179,8 @@ class Driver:
         wind_down(arm, self.work, services.begin_park, warn, *signals)
         self.has_ended, reason = True, arm.reason
         left = condition_of(arm).text + " (on the virtual arm)" * self.setup.virtual
+        if arm.base and arm.base.doubt:
+            raise So101Error(left)
         if arm.holding_torque:
             raise So101Error(f"the arm was not parked: {reason}. {left}")
         if arm.state is GuardState.FAULT:

@@ -11,7 +11,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, String
 
 from so101_description.errors import So101Error
-from so101_description.robot import JOINT_NAMES
+from so101_description.robot import JOINT_NAMES, MODELS
 from so101_description.ros import hardware_topics as topics
 from so101_description.ros import qos
 from so101_description.ros.messages import seconds, to_stamp
@@ -41,6 +41,7 @@ class HardwareNode(So101Node):
             self._joint_states = publisher(JointState, "joint_states", qos.RELIABLE)
             self.react(JointState, topics.EFFORT, self._take_effort, qos.LATEST)
         self._goals = publisher(JointState, topics.GOALS, qos.RELIABLE)
+        self._wheels = publisher(JointState, topics.WHEELS, qos.RELIABLE)
         self._latency = publisher(Float64, topics.LATENCY, qos.RELIABLE)
         self._report = publisher(DiagnosticArray, "/diagnostics", qos.RELIABLE)
         self._latched = {
@@ -54,6 +55,7 @@ class HardwareNode(So101Node):
             driver.notify(f"set_{name}", value)
 
         self.react(JointState, topics.COMMANDS, self._take_command, qos.LATEST)
+        self.react(JointState, topics.WHEEL_COMMANDS, self._turn_wheels, qos.LATEST)
         self.react(Float64, topics.PERMIT, lambda m: driver.notify("permit", m.data), qos.LATEST)
         self.react(String, topics.FAULT, lambda m: driver.notify("fault", m.data, False))
         self.react(String, topics.COLLISION, lambda m: driver.notify("fault", m.data, True))
@@ -90,6 +92,10 @@ class HardwareNode(So101Node):
         match word:
             case line.Sample():
                 self._publish_sample(word)
+            case line.WheelSample(read_at, names, position, velocity):
+                message = JointState(name=names, position=position, velocity=velocity)
+                message.header.stamp = self._stamp(read_at)
+                self._wheels.publish(message)
             case line.Written(written_at, goal):
                 message = JointState(name=JOINT_NAMES, position=goal)
                 message.header.stamp = self._stamp(written_at)
@@ -140,6 +146,8 @@ class HardwareNode(So101Node):
             1.0 / declare("rate", 100.0, "[Hz] of readings", within=(10, 250)),
             declare("virtual", False, "Whether a simulated arm is behind the port"),
             self.get_fully_qualified_name(),
+            declare("model", "", "Of the robot. Empty: the profile's", choices=("", *MODELS)),
+            declare("seat", "", "Its place in a pair, as the launch files give it"),
         )
 
     def _declare_contact(self) -> dict[str, Any]:
@@ -174,6 +182,9 @@ class HardwareNode(So101Node):
     def _take_command(self, message: JointState) -> None:
         answers = seconds(message.header.stamp) - self._clock_offset
         self.driver.send(line.Command(answers, message.name, message.position.tolist()))
+
+    def _turn_wheels(self, message: JointState) -> None:
+        self.driver.notify("turn_wheels", message.name, message.velocity.tolist())
 
     def _take_effort(self, message: JointState) -> None:
         self._effort = dict(zip(message.name, message.effort, strict=False))

@@ -26,6 +26,8 @@ class Setup(NamedTuple):
     period: float  # [s]
     virtual: bool
     name: str  # of the node
+    model: str = ""
+    seat: str = ""  # as JSON
 
 
 class Command(NamedTuple):
@@ -63,6 +65,13 @@ class Sample(NamedTuple):
     position: list[float]
     velocity: list[float]
     effort: list[float]
+
+
+class WheelSample(NamedTuple):
+    time: float
+    names: list[str]
+    position: list[float]
+    velocity: list[float]
 
 
 class Written(NamedTuple):
@@ -115,7 +124,8 @@ class Progress(NamedTuple):
     share: float  # 0 to 1
 
 
-STREAMS = (Sample, Written, Latency, Health, Progress)  # the next one makes each of these void
+# The next one makes each of these void.
+STREAMS = (Sample, WheelSample, Written, Latency, Health, Progress)
 
 
 class Line:

@@ -7,20 +7,23 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
+from geometry_msgs.msg import PoseStamped
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import JointState
+from sensor_msgs.msg import Imu, JointState
 
 from so101_description.clearance.scene_file import load_scene
 from so101_description.errors import So101Error
-from so101_description.robot import NAMED_POSES, Vector, named_pose
+from so101_description.model.frames import pose_from_rpy
+from so101_description.robot import MODELS, NAMED_POSES, Vector, named_pose
 from so101_description.ros import qos
-from so101_description.ros.messages import joint_state, to_stamp
+from so101_description.ros.messages import joint_state, to_pose, to_stamp
 from so101_description.ros.node import IDLE_WAIT, So101Node
 from so101_description.servo.profile_file import load_profile
 from so101_hardware import virtual
 from so101_hardware.feetech.serial_port import users_of
 from so101_hardware.setup.calibration import load_calibration
 from so101_hardware.virtual.arms import SHAPED, shapes_arm
+from so101_hardware.virtual.chassis import VirtualBase
 from so101_hardware.virtual.watching import show
 
 WAVE_SIZE = np.array([0.5, 0.2, 0.2, 0.3, 0.6, 0.15])  # [rad] of a virtual leader's joints
@@ -38,6 +41,10 @@ class MujocoNode(So101Node):
         viewer = self.parameter("viewer", False, "Show the arm in MuJoCo's window")
         self._arm = arm = self._build()
         self._truth = self.create_publisher(JointState, "~/true_state", qos.RELIABLE)
+        self._imu = None
+        if self.parameter("imu", False, "Publish the IMU of a robot on wheels"):
+            self._imu = self.create_publisher(Imu, "imu", qos.RELIABLE)
+        self._pose = self.create_publisher(PoseStamped, "~/true_pose", qos.RELIABLE)
         self._ticks = None
         if self.get_parameter("use_sim_time").value and not self.get_parameter("leader").value:
             self._ticks = self.create_publisher(Clock, "/clock", qos.RELIABLE)
@@ -84,16 +91,18 @@ class MujocoNode(So101Node):
         calibration = declare("calibration", "", "The LeRobot file or id that it is built to match")
         file = declare("profile", "", "It shapes the default arm. Others take only its voltage")
         scene = declare("scene", "", "A scene file with a table and obstacles. Empty: neither")
+        model = declare("model", "", "Of the robot. Empty: the profile's", choices=("", *MODELS))
         if declare("leader", False, "Be a leader arm, which a hand waves about the pose `ready`"):
             ranges = load_calibration(calibration, "leader") if calibration else None
             return virtual.virtual_leader(_wave, ranges)
-        profile = load_profile(file) if file else None
+        profile = load_profile(file).as_model(model or None) if file else None
         world = virtual.World()
         if scene:
             loaded = load_scene(scene)
             world = virtual.World(loaded.table_height, obstacles=loaded.obstacles)
         ranges = load_calibration(calibration) if calibration else None
         options = {"start": None if start == "folded" else start, "world": world, "seed": seed}
+        options["model"] = profile.spec.model if profile else model
         if name == virtual.DEFAULT_ARM:
             if shapes_arm(profile):
                 self.log.warning(SHAPED)
@@ -108,11 +117,31 @@ class MujocoNode(So101Node):
         elapsed = time.monotonic() - self._server.epoch
         if self._ticks:
             self._ticks.publish(Clock(clock=to_stamp(elapsed)))
-        if elapsed - self._shown_at < self._period or not self._truth.get_subscription_count():
+        if elapsed - self._shown_at < self._period:
             return
-        self._shown_at, truth = elapsed, self._arm.truth()
-        stamp = truth.time + (0.0 if self._ticks else self.now() - elapsed)
-        self._truth.publish(joint_state(stamp, truth.position, truth.velocity, truth.drive))
+        self._shown_at, epoch = elapsed, 0.0 if self._ticks else self.now() - elapsed
+        if self._truth.get_subscription_count():
+            truth = self._arm.truth()
+            stamp = epoch + truth.time
+            self._truth.publish(joint_state(stamp, truth.position, truth.velocity, truth.drive))
+        if self._arm.base:
+            self._publish_base(self._arm.base, epoch)
+
+    def _publish_base(self, base: VirtualBase, epoch: float) -> None:
+        x, y, yaw = base.pose
+        pose = PoseStamped(pose=to_pose(pose_from_rpy((x, y, 0.0), (0.0, 0.0, yaw))))
+        pose.header.stamp = to_stamp(epoch + base.time)
+        self._pose.publish(pose)
+        if self._imu:
+            sample, message = base.read_imu(), Imu()
+            message.header.stamp, message.orientation_covariance[0] = (
+                to_stamp(epoch + sample.time),
+                -1,
+            )
+            rates, felt = message.angular_velocity, message.linear_acceleration
+            rates.x, rates.y, rates.z = sample.rates.tolist()
+            felt.x, felt.y, felt.z = sample.acceleration.tolist()
+            self._imu.publish(message)
 
 
 def _wave(time: float) -> Vector:

@@ -5,13 +5,24 @@ import statistics
 
 import numpy as np
 
+from so101_description.model.wheels import ideal_wheels
 from so101_description.robot import JOINT_NAMES, Vector
 from so101_description.ros.hardware_topics import STATE, Status
 from so101_description.servo.reading import Reading
 from so101_hardware.arm import Arm
+from so101_hardware.base.wheeled import Base
 from so101_hardware.guard import GuardState
 from so101_hardware.ros.diagnostics import Diagnostics
-from so101_hardware.ros.line import Announcement, Latency, Line, Note, Sample, Setup, Written
+from so101_hardware.ros.line import (
+    Announcement,
+    Latency,
+    Line,
+    Note,
+    Sample,
+    Setup,
+    WheelSample,
+    Written,
+)
 
 LATENCY_SAMPLES = 15  # goals, of which `hardware/latency` gives the median
 HEALTH_PERIOD = 1.0  # [s]
@@ -32,11 +43,20 @@ class Reporter:
         self.reading, fresh = reading, reading.fresh
         if reading.goal_time > self._goal_time:  # the guard's own, or a limp arm's
             self._tell_goal(reading.goal, reading.goal_time)
+        if self._arm.base:
+            self._tell_wheels(self._arm.base)
         if fresh.any():  # a dead bus is silence, which is what the plugin looks for
             torque = reading.load * self._arm.profile.joints.torque_limit
             columns = _NAMES, reading.position, reading.velocity, torque
             self._line.tell(Sample(reading.time, *(column[fresh].tolist() for column in columns)))
             self.diagnostics.count_reading(reading.time, self._arm.port.now())
+
+    def _tell_wheels(self, base: Base) -> None:
+        ideal, now = ideal_wheels(base.spec), base.reading
+        angle, speed = (
+            ideal.speeds(base.wheels.twist(one)).tolist() for one in (now.angle, now.speed)
+        )
+        self._line.tell(WheelSample(now.time, list(base.spec.wheels), angle, speed))
 
     def tell_written(self, goal: Vector, answers: float) -> None:
         """Also tell the controller how long it takes from a reading until its goal is written."""

@@ -1,9 +1,11 @@
 """What people and the watchdog ask of the hardware node, and whether commands then count."""
 
+import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 
 from so101_description.errors import So101Error
+from so101_description.model.wheels import ideal_wheels
 from so101_description.servo.profile import ProfileError
 from so101_hardware.arm import Arm
 from so101_hardware.guard import GuardState
@@ -81,6 +83,19 @@ class Services:
     def fault(self, reason: str, yielding: bool) -> None:
         self._arm.fault(reason, yielding)
 
+    def turn_wheels(self, names: list[str], speeds: list[float]) -> None:
+        """[rad/s] of the ideal wheels. What cannot be a twist is a fault."""
+        if (base := self._arm.base) is None or self.closed:
+            return
+        given = dict(zip(names, speeds, strict=False))
+        twist = ideal_wheels(base.spec).twist(
+            [given.get(name, math.nan) for name in base.spec.wheels]
+        )
+        try:
+            base.drive(twist)
+        except So101Error as error:
+            self._arm.fault(str(error))
+
     def halt(self) -> None:
         self._arm.emergency_stop()
 
@@ -129,6 +144,8 @@ class Services:
         self._wanted = False
         if not self.closed or self._arm.holding_torque:
             with self._slowly():
+                if self._arm.base:
+                    self._arm.base.release()
                 self._arm.release()
         return "torque is off; call `enable` to go on"
 

@@ -101,6 +101,11 @@ class Simulator(Process):
         return np.loadtxt(whole_lines, delimiter=",", usecols=range(1, 1 + JOINT_COUNT))
 
     @property
+    def base_pose(self) -> Vector:
+        """x, y [m] and yaw [rad] of a robot on wheels."""
+        return self._last_row()[-4:-1]
+
+    @property
     def servos_with_torque(self) -> int:
         return int(self._last_row()[1 + JOINT_COUNT])
 

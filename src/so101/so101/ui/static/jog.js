@@ -5,11 +5,15 @@ import { known, on, send } from "./link.js";
 
 const JOINT_SPEED = 0.4; // [rad/s]
 const TOOL_SPEED = 0.04; // [m/s]
+const BASE_SPEED = 0.12, BASE_TURNING = 0.6; // [m/s], [rad/s]
 const DEAD_ZONE = 0.15;
 const TOOL_KEYS = {
   KeyW: ["x", 1], KeyS: ["x", -1], KeyA: ["y", 1], KeyD: ["y", -1], KeyE: ["z", 1], KeyQ: ["z", -1],
 };
-const PAD = { stop: 1, enable: 4, close: 6, open: 7, up: 12, down: 13 }; // the standard layout
+const BASE_KEYS = {
+  KeyI: ["ahead", 1], KeyK: ["ahead", -1], KeyJ: ["aside", 1], KeyL: ["aside", -1], KeyU: ["turn", 1], KeyO: ["turn", -1],
+};
+const PAD = { stop: 1, enable: 4, drive: 5, close: 6, open: 7, up: 12, down: 13 }; // the standard layout
 
 const held = new Map(); // from a key's code or a pointer's number to an axis and a way
 let press = null; // names this holding, which a stop makes void
@@ -37,12 +41,15 @@ function fromGamepad() {
     padIsVoid = true;
   }
   padStops = button("stop") > 0;
-  if (!button("enable")) padIsVoid = false;
-  if (!button("enable") || padIsVoid || document.hidden || !known.steers) return [];
+  const drives = button("drive") && known.setting?.wheels;
+  const isEnabled = drives || button("enable");
+  if (!isEnabled) padIsVoid = false;
+  if (!isEnabled || padIsVoid || document.hidden || !known.steers) return [];
   const stick = (axis) => {
     const value = pad.axes[axis];
     return (Math.sign(value) * Math.max(Math.abs(value) - DEAD_ZONE, 0)) / (1 - DEAD_ZONE);
   };
+  if (drives) return [["ahead", -stick(1)], ["aside", -stick(0)], ["turn", -stick(2)]];
   return [
     ["x", -stick(1)], ["y", -stick(0)], ["z", -stick(3)], ["4", stick(2)],
     ["3", button("down") - button("up")], ["5", button("open") - button("close")],
@@ -61,6 +68,7 @@ function renew() {
     press: (press ??= Math.random()),
     joints: [..."012345"].map((joint) => along(joint, JOINT_SPEED)),
     tool: [..."xyz"].map((axis) => along(axis, TOOL_SPEED)),
+    base: known.setting?.wheels ? [along("ahead", BASE_SPEED), along("aside", BASE_SPEED), along("turn", BASE_TURNING)] : null,
   });
   for (const button of document.querySelectorAll("[data-jog]")) {
     const { jog, way } = button.dataset;
@@ -89,7 +97,7 @@ function keyDown(event) {
   if (event.ctrlKey || event.metaKey || event.altKey) return release(); // they can swallow a key's release
   if (event.repeat || target.matches?.("select, input:is([type=text], [type=number])")) return;
   const joint = code.match(/^Digit([1-6])$/)?.[1];
-  const push = joint ? [String(joint - 1), event.shiftKey ? -1 : 1] : TOOL_KEYS[code];
+  const push = joint ? [String(joint - 1), event.shiftKey ? -1 : 1] : TOOL_KEYS[code] ?? (known.setting?.wheels && BASE_KEYS[code]);
   if (push) {
     event.preventDefault();
     hold(code, push);

@@ -84,15 +84,17 @@ function plan({ x, y, z, down }) {
   send("plan", { point_mm: [+x.value, +y.value, +z.value], down: down.checked });
 }
 
-on("setting", ({ arm, virtual, joints, watching }) => {
+on("setting", ({ arm, virtual, joints, watching, wheels }) => {
+  $("drive-tab").hidden = !wheels;
   write($("arm"), arm);
   $("arm").className = virtual ? "" : "real";
   document.title = `SO-101: ${arm}`;
   document.body.classList.toggle("watching", watching);
   $("joints").replaceChildren(...joints.flatMap(jointRow));
 });
-on("state", ({ angle_deg, tool_mm, jaw_mm, force }) => {
+on("state", ({ angle_deg, tool_mm, jaw_mm, force, base }) => {
   showCondition();
+  if (base) write($("place"), `By its wheels it is ${base[0]} cm ahead of its start and ${base[1]} cm to the left, turned by ${base[2]}°.`);
   const [x, y, z] = tool_mm.map(Math.round);
   write($("readout"), `Tool ${x}, ${y}, ${z} mm · jaw ${jaw_mm.toFixed(0)} mm · force about ${force.toFixed(1)} N`);
   $("joints").querySelectorAll("output").forEach((one, joint) => write(one, `${angle_deg[joint].toFixed(1)}°`));
