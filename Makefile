@@ -22,7 +22,7 @@ export ROS_AUTOMATIC_DISCOVERY_RANGE = LOCALHOST
 ALONE = env -u PYTHONPATH
 PYTEST = -m pytest -q -n $(WORKERS) --dist worksteal
 # A script, its loop and the arm each need a core in real time, so these run by themselves.
-STOP_TESTS = src/so101/test/test_api_stops.py
+STOP_TESTS = src/so101/test/test_api_stops.py src/so101/test/test_drive_stops.py
 HAS_ROS2_CONTROL = ros2 pkg prefix controller_manager >/dev/null 2>&1
 WINDOWS = .venv-windows
 WINDOWS_PYTEST = windows/wine/run python -m pytest -q -p no:cacheprovider
@@ -99,7 +99,7 @@ test-contact: setup
 
 # The same tests on Jazzy's Python and NumPy, plus those of the nodes on real rclpy (x86-64 Linux).
 test-jazzy: setup .venv-jazzy/.ready
-	$(ALONE) .venv-jazzy/bin/python $(PYTEST) --ignore=$(STOP_TESTS)
+	$(ALONE) .venv-jazzy/bin/python $(PYTEST) $(addprefix --ignore=,$(STOP_TESTS))
 	$(ALONE) .venv-jazzy/bin/python -m pytest -q $(STOP_TESTS)
 
 # The real LeRobot against `so101 sim`, in real time. Its commands start slowly without bytecode.

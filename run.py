@@ -22,7 +22,7 @@ PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 PINS = "constraints/current.txt"
 GUARD = "src/so101_hardware/so101_hardware/guard"
 # A script, its loop and the arm each need a core in real time, so these run by themselves.
-STOP_TESTS = "src/so101/test/test_api_stops.py"
+STOP_TESTS = ["src/so101/test/test_api_stops.py", "src/so101/test/test_drive_stops.py"]
 PAGE_TESTS = "src/so101/test/test_page.py"  # as do these, with a browser besides
 RELEASED = Path("../shared/released/interface.py")
 
@@ -111,8 +111,8 @@ def test() -> None:
     together = (*pytest, "-n", os.environ.get("WORKERS", "2"), "--dist", "worksteal")
     guard = sorted(Path("src/so101_hardware/test").glob("test_guard*.py"))
     run(*together, *guard, f"--cov={GUARD}", "--cov-branch", "--cov-fail-under=100")
-    run(*together, *(f"--ignore={file}" for file in [*guard, STOP_TESTS, PAGE_TESTS]))
-    run(*pytest, STOP_TESTS)
+    run(*together, *(f"--ignore={file}" for file in [*guard, *STOP_TESTS, PAGE_TESTS]))
+    run(*pytest, *STOP_TESTS)
 
 
 def page() -> None:

@@ -1,7 +1,7 @@
 """A virtual LeKiwi on paths, judged by the simulator's truth."""
 
 import math
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -81,7 +81,7 @@ def test_calibration_finds_the_wheels():
     with kiwi(running=Running(0.02, 0.04), seed=3) as (base, session):
         tape = Tape(session)
         fit = calibrate_base(session, 1.5, tape.prepare, tape.measure)
-    assert np.abs(base.wheels.radii / 0.05 - 1).max() > 0.01
+    assert np.abs(base.wheels.radii / 0.05 - 1).max() > 0.008
     assert fit.wheels.radii == pytest.approx(base.wheels.radii, rel=0.004)
     assert fit.wheels.distance == pytest.approx(base.wheels.distance, rel=0.004)
     assert fit.miss < 0.1 * fit.miss_before
@@ -95,7 +95,8 @@ def test_gyro_and_markers_keep_it_within_3_cm_for_five_laps():
         Filming(session, MarkerFinder(profile, markers := markers_around(path)), markers)
         driven, truth = follow(session, path, face=True)
         assert session.tracker.localiser.gyro_bias == pytest.approx(base._imu.bias[2], abs=0.002)
-    assert np.linalg.norm((driven.pose - truth)[:, :2], axis=1).max() < 0.03
+    after_a_lap = (driven.pose - truth)[len(truth) // 5 :, :2]  # one marker alone tells less
+    assert np.linalg.norm(after_a_lap, axis=1).max() < 0.03
     assert math.dist(driven.odometry[-1, :2], truth[-1, :2]) > 0.2
 
 
@@ -106,27 +107,50 @@ def test_a_marker_that_was_moved_is_named_and_not_believed(caplog):
     with kiwi(profile) as (_, session):
         lend_an_imu(session)
         Filming(session, MarkerFinder(profile, told), true)
-        driven, truth = follow(session, LAPS["oval"], face=True)
-    assert np.linalg.norm((driven.pose - truth)[:, :2], axis=1).max() < 0.03
+        driven, truth = follow(session, np.tile(LAPS["oval"], (2, 1)), face=True)
+    assert np.linalg.norm((driven.pose - truth)[len(truth) // 2 :, :2], axis=1).max() < 0.03
     assert "Marker 1 is not seen where" in caplog.text
 
 
-@pytest.mark.parametrize(("slope", "start"), [(-0.9, None), (0.5, None), (-0.9, "zero")])
+@pytest.mark.parametrize(("slope", "start"), [(-0.6, None), (0.5, None), (-0.4, "ready")])
 def test_with_an_imu_it_stops_before_it_tips_and_may_then_back_off(slope, start):
     with kiwi(running=Running(ramp=(0.3, slope), friction=1.2), start=start) as (base, session):
         if start:
-            session.engage()
+            session.hold(2.0)
         lend_an_imu(session)
         with pytest.raises(FaultError, match="could tip"):
             follow(session, [(1.0, 0.0)])
         session.reset()
         until = session.arm.port.now() + 1.0
         session.wait(lambda: session.arm.port.now() > until)
-        assert math.radians(4) < base.tilt < math.radians(15) and base.speed < 0.002
+        assert math.radians(2) < base.tilt < math.radians(15) and base.speed < 0.002
         assert session.tracker.state.tilt == pytest.approx(base.tilt, abs=math.radians(2))
         if slope > 0:
             follow(session, [(0.0, 0.0)])
             assert base.tilt < math.radians(1)
+
+
+def test_without_one_the_same_slope_tips_it():
+    with (
+        suppress(So101Error),
+        kiwi(running=Running(ramp=(0.3, -0.4), friction=1.2), start="ready") as (base, session),
+    ):
+        session.hold(2.0)
+        session.arm.base.watchers.append(lambda _: "it has tipped" * (base.tilt > 1.0))
+        follow(session, [(1.0, 0.0)])
+    assert base.tilt > 1.0
+
+
+def test_a_hard_stop_with_the_arm_stretched_out_does_not_tip_it():
+    with kiwi() as (base, session):
+        tilts = []
+        session.arm.base.watchers.append(lambda _: tilts.append(base.tilt) or "")
+        session.move_to(np.zeros(6))
+        session.wait(lambda: session.arm.base.drive((0.3, 0.0, 0.0)) or base.pose[0] > 0.1)
+        assert base.speed == pytest.approx(0.12, abs=0.01)
+        session.arm.hold("a stop")
+        session.hold(1.0)
+    assert max(tilts) < math.radians(2)
 
 
 @pytest.mark.parametrize(

@@ -58,7 +58,7 @@ def test_a_move_and_a_park_go_round_the_other_arm(tmp_path, models):
         move(right, ACROSS, 2.0)
         with pytest.raises(PlanningError, match="the right arm"):
             plan_move(left, ACROSS)
-        with pytest.raises(So101Error, match="the right arm.*move that arm away"):
+        with pytest.raises(So101Error, match=r"the right arm.*move that arm away"):
             read_target(left, ([0.0, 2.0], [ACROSS + PAN, ACROSS - PAN]))
         arrival = move(left, ACROSS - PAN, 2.0)
         assert np.ptp(arrival.plan.path[:, 1:], axis=0).max() > 0.2 and arrival.error < 0.003
@@ -90,7 +90,7 @@ def test_remembered_robots_know_their_pair_in_every_command(so101, desk, tmp_pat
         (("--right", "a", "--offset", 0.5, 0, 0, 0), "both arms"),
         (("--right", "z", "--offset", 0.5, 0, 0, 0), "no robot is named 'z'"),
         (("--right", "b", "--offset", 550, 0, 0, 0), "in metres"),
-        (("--right", "b", "--offset", 0.5, 0, 0, 180), "180deg"),
+        (("--right", "b", "--offset", 0.5, 0, 0, 180), "write degrees as"),
     ]:
         assert cause in so101("pair", "add", "desk", "--left", "a", *words).err
     offset = ("--offset", 0.55, 0, 0, "180deg")

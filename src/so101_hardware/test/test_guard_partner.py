@@ -69,7 +69,7 @@ def test_after_a_reset_it_may_leave_but_not_go_on(tmp_path):
     for way, state in ((-1.0, GuardState.FAULT), (1.0, GuardState.ACTIVE)):
         for arm in two.arms:
             arm.reset()
-        two.run(1.0, lambda time, way=way: here + (0.3 * way * time, 0, 0, 0, 0, 0), stay(ACROSS))
+        two.run(1.0, lambda time, way=way: here + 0.3 * way * time * np.eye(6)[0], stay(ACROSS))
         assert [arm.state for arm in two.arms] == [state] * 2
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from so101_description.clearance.scene import Box
+from so101_description.model.wheels import seen_from
 from so101_hardware.feetech import registers
 from so101_hardware.virtual import Running, World, named_arm
 
@@ -23,10 +24,13 @@ def driven(ticks_per_second, seconds, **options):
 
 @pytest.mark.parametrize("speeds", [(-2000, 0, 2000), (1000, -2000, 1000), (1500, 1500, 1500)])
 def test_it_runs_on_for_ever_and_ideal_wheels_go_where_odometry_says(speeds):
-    base = driven(speeds, 5.0, running=IDEAL)
-    assert np.abs(base.shaft_position()).max() > 10.0
-    odometry = base.wheels.odometry(np.array([np.zeros(3), base.shaft_position()]))[-1]
-    assert base.pose == pytest.approx(odometry, rel=0.006, abs=0.006)
+    early, base = (
+        driven(speeds, time, running=IDEAL) for time in (1.5, 6.5)
+    )  # it starts with a skid
+    shafts = np.array([early.shaft_position(), base.shaft_position()])
+    assert np.ptp(shafts, axis=0).max() > 10.0
+    odometry = base.wheels.odometry(shafts)[-1]
+    assert seen_from(early.pose, base.pose) == pytest.approx(odometry, rel=0.006, abs=0.006)
 
 
 def test_unequal_wheels_bend_its_way_and_a_seed_repeats_it():

@@ -1,9 +1,11 @@
 """LeKiwi's figures: how far it strays, how well it knows its place, and how soon it stops.
 
-python -m so101.benchmarks.driving
+python -m so101.benchmarks.driving          in lock-step
+python -m so101.benchmarks.driving stops    in real time
 """
 
 import math
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -15,6 +17,7 @@ from so101.tasks.drive import drive, plan_drive
 from so101.tasks.rehearsal import lend_an_imu
 from so101.trials.driving import Filming, Tape, Trail, with_front_camera
 from so101.trials.laps import LAPS, differential_stray, markers_around
+from so101.trials.runaway import run_away
 from so101.trials.virtual import virtual_session
 from so101_description.model.wheels import with_wheels
 from so101_description.servo.profile import Profile, stock_profile
@@ -22,13 +25,17 @@ from so101_estimation.camera.markers import MarkerFinder
 from so101_hardware.virtual import named_arm
 
 SEEDS = range(100, 108)  # no gain was chosen on these
-SENSES = (
-    "stock",
-    "calibrated",
-    "stock, gyro",
-    "calibrated, gyro",
-    "stock, gyro, markers",
-    "stock, markers",
+CASES = (  # what it has, the lap, and how many. It faces along the path, unless it goes sideways
+    ("stock", "oval", 1),
+    ("stock, sideways", "oval", 1),
+    ("calibrated", "oval", 1),
+    ("calibrated", "square", 1),
+    ("stock, gyro", "oval", 1),
+    ("calibrated, gyro", "oval", 1),
+    ("calibrated", "oval", 5),
+    ("stock, gyro", "oval", 5),
+    ("stock, markers", "oval", 5),
+    ("stock, gyro, markers", "oval", 5),
 )
 
 
@@ -44,9 +51,7 @@ def calibrated(seed: int, profile: Profile) -> Profile:
         return with_wheels(profile, calibrate_base(session, 1.5, tape.prepare, tape.measure).wheels)
 
 
-def run(
-    seed: int, profile: Profile, senses: str, lap: str, laps: int, face: bool = True
-) -> list[float]:
+def run(seed: int, profile: Profile, senses: str, lap: str, laps: int) -> list[float]:
     """[cm] the worst stray by the estimate and in truth, and how far estimate and odometry end."""
     path = np.tile(LAPS[lap], (laps, 1))
     with robot(seed, profile) as session:
@@ -56,11 +61,18 @@ def run(
         if "markers" in senses:
             markers = markers_around(path)
             Filming(session, MarkerFinder(profile, markers), markers, seed)
-        course = plan_drive(session, path, 0.26, face)
+        course = plan_drive(session, path, 0.26, face="sideways" not in senses)
         driven = drive(session, course)
     truth = trail.at(driven.began + driven.time)
     ends = [math.dist(poses[-1, :2], truth[-1, :2]) for poses in (driven.pose, driven.odometry)]
     return [driven.max_cm, 100 * course.strays(truth).max(), *(100 * end for end in ends)]
+
+
+def stops() -> None:
+    print("LeKiwi at full speed: how far it goes after a signal, median / worst of 5 [cm]")
+    for name in ("SIGKILL", "SIGSTOP"):
+        ways = [100 * run_away("command", name)[0] for _ in range(5)]
+        print(f"  {name}  {np.median(ways):.1f} / {max(ways):.1f}")
 
 
 def main() -> None:
@@ -72,8 +84,7 @@ def main() -> None:
     measured = {seed: calibrated(seed, stock) for seed in SEEDS}
     print("LeKiwi, median / worst [cm]: stray by its estimate; true stray; error of the estimate")
     print("at the end; and that of odometry")
-    cases = [(senses, "oval", laps) for laps in (1, 5) for senses in SENSES]
-    for senses, lap, laps in [*cases, *(("calibrated", lap, 1) for lap in LAPS if lap != "oval")]:
+    for senses, lap, laps in CASES:
         profiles = measured if "calibrated" in senses else dict.fromkeys(SEEDS, stock)
         rows = np.array([run(seed, profiles[seed], senses, lap, laps) for seed in SEEDS])
         cells = (f"{np.median(column):5.1f} /{column.max():5.1f}" for column in rows.T)
@@ -81,4 +92,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    stops() if sys.argv[1:] == ["stops"] else main()

@@ -183,12 +183,15 @@ class Session:
             self.follow(HoldTarget(self.position, math.inf), until=lambda _: until(), record=False)
             return
         with self._driving():
-            now, done = self.pacer.resume(), False
+            began = now = self.pacer.resume()
+            done = False
             while not done:
                 self._check_stop()
                 self.attend()
                 before, now = now, self.arm.latest.time
                 self._check_stall(now - before)
+                for observer in self.observers:
+                    observer(self.estimate, self.arm.latest.position, now - began)
                 if self.arm.state is GuardState.FAULT:
                     raise self.stopped()
                 done = until()

@@ -9,7 +9,7 @@ from so101_description.servo.reading import ImuReading
 
 TRUST_TIME = 1.0  # [s] for which the gyro counts for more than the accelerometer
 # [rad] With its arm stretched out in front, the simulated robot tips at about three times this.
-STEEPEST = math.radians(8.0)
+STEEPEST = math.radians(5.0)
 LEEWAY = math.radians(2.0)  # beyond where a base that was stopped stands, so that it can back off
 FORESIGHT = 0.1  # [s] the time that a stop takes
 

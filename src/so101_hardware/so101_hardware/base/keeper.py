@@ -26,15 +26,15 @@ GONE = "the process that stops the wheels if this one is killed has gone"
 class Keeper:
     """The owner's end."""
 
-    def __init__(self, port: SerialPort, stop: bytes, timeout: float) -> None:
+    def __init__(self, port: str, descriptor: int, stop: bytes, timeout: float) -> None:
         """It writes the packet `stop` after `timeout` [s] without a word."""
         self._line, far_line = Pipe()
-        lines = [far_line, *system.lend(port.descriptor)]
+        lines = [far_line, *system.lend(descriptor)]
         command = [sys.executable, "-P", "-m", __name__]
         self._process = system.start_child(command, lines, os.environ, detached=True)
         for line in lines:
             line.close()
-        self._line.send((port.name, stop, timeout))
+        self._line.send((port, stop, timeout))
         self._is_ready = self._was_turning = False
 
     def await_ready(self) -> None:

@@ -56,9 +56,17 @@ def stop_packet(spec: BaseSpec) -> bytes:
 
 
 def _speeds_packet(spec: BaseSpec, speeds: Vector) -> bytes:
-    register, ticks = registers.GOAL_VELOCITY, np.rint(speeds / TICK)
-    data = b"".join(bytes((i,)) + register.encode(n) for i, n in zip(spec.ids, ticks, strict=True))
-    return frame(BROADCAST_ID, Instruction.SYNC_WRITE, bytes(register[:2]) + data)
+    """Each carries the ramp too, as the vendor's SDK does, since one write of it may not hold."""
+    first, last = registers.ACCELERATION, registers.GOAL_VELOCITY
+    ramp = first.encode(_ramp(spec)).ljust(last.address - first.address, b"\0")
+    ticks = zip(spec.ids, np.rint(speeds / TICK), strict=True)
+    data = b"".join(bytes((servo_id,)) + ramp + last.encode(n) for servo_id, n in ticks)
+    span = bytes((first.address, len(ramp) + last.size))
+    return frame(BROADCAST_ID, Instruction.SYNC_WRITE, span + data)
+
+
+def _ramp(spec: BaseSpec) -> int:
+    return round(BRAKING / spec.radius / ACCELERATION_UNIT)
 
 
 def release_wheels(bus: Bus, spec: BaseSpec) -> list[str]:
@@ -99,8 +107,7 @@ class WheelServos:
 
     def configure(self) -> None:
         """Speed mode at speed zero, until the next power-off. Nothing is stored."""
-        bus, canaries = self._bus, []
-        ramp = round(BRAKING / self._spec.radius / ACCELERATION_UNIT)
+        bus, canaries, ramp = self._bus, [], _ramp(self._spec)
         for servo_id in self._spec.ids:
             table = bus.read_table(servo_id)
             canaries.append((registers.MAX_TORQUE.of(table) or registers.FULL_DUTY) - 1)

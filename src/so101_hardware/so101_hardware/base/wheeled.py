@@ -14,7 +14,6 @@ from so101_description.servo.reading import WheelReading
 from so101_hardware.base.keeper import GONE, Keeper
 from so101_hardware.base.servos import WheelServos, stop_packet
 from so101_hardware.feetech.bus import Bus
-from so101_hardware.feetech.serial_port import SerialPort
 from so101_hardware.guard.limits import GuardLimits
 from so101_hardware.guard.wheels import LONGEST_GAP, WheelGuard
 
@@ -52,8 +51,9 @@ class Base:
         """Make the wheels hold. The first twist does this itself."""
         if self.powered:
             return
-        if self._keeper is None and isinstance(self._port, SerialPort):
-            self._keeper = Keeper(self._port, stop_packet(self.spec), LONGEST_GAP)
+        descriptor = getattr(self._port, "descriptor", None)  # a port within this process has none
+        if self._keeper is None and descriptor is not None:
+            self._keeper = Keeper(self._port.name, descriptor, stop_packet(self.spec), LONGEST_GAP)
         if self._keeper:
             self._keeper.await_ready()
         self.powered = True  # before the first write, so that a failure still ends in a release

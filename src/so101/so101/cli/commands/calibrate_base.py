@@ -41,7 +41,7 @@ def command(
     kept = load_profile(out).as_model(arm.on_wheels().model) if out.exists() else arm.known
     with arm.on_wheels().open() as session:
         session.confirm(f"The base drives {length:g} m ahead and to its left. Is that floor clear?")
-        tape = Tape(session) if session.virtual else None
+        tape = Tape(session) if arm.virtual else None
         steps = (tape.prepare, tape.measure) if tape else (_prepare, _measure)
         fit = calibrate_base(session, length, *steps)
         profile = kept or replace(session.arm.profile, virtual=arm.virtual)
