@@ -15,6 +15,7 @@ from typing import Any
 import typer
 
 import so101
+from so101.api.control import Control
 from so101.api.robot import Planning
 from so101.cli.app import COMMANDS, build_app
 from so101_controllers.laws import LAWS, law_class
@@ -25,6 +26,7 @@ MARK = "<!-- `make docs` writes the rest of this page from the code. -->"
 SHARED = (
     "--robot",
     "--virtual",
+    "--model",
     "--port",
     "--calibration",
     "--profile",
@@ -119,13 +121,16 @@ def python() -> Iterator[str]:
 
     yield "## Connecting"
     yield from _function("connect", so101.connect)
-    for kind, instance in ((so101.Robot, "arm"), (so101.Motion, "motion")):
+    yield from _function("connect_pair", so101.connect_pair)
+    for kind, instance in ((so101.Robot, "arm"), (so101.Motion, "motion"), (so101.Pair, "pair")):
         yield f"## {kind.__name__}"
         yield prose(kind.__doc__)
         if kind is so101.Robot:
-            yield _attributes(kind.__mro__[1])
+            yield _attributes(Control)
             yield "Where a method takes `**planning`, these are its names:"
             yield _attributes(Planning)
+        if kind is so101.Pair:
+            yield _attributes(kind)
         for base in kind.__mro__:
             for name, member in vars(base).items():
                 if not name.startswith("_"):
@@ -144,12 +149,12 @@ def python() -> Iterator[str]:
 
     yield "## Other functions"
     for name, member in offered.items():
-        if inspect.isroutine(member) and member is not so101.connect:
+        if inspect.isroutine(member) and member not in (so101.connect, so101.connect_pair):
             yield from _function(name, member)
 
     yield "## Other classes"
     for name, kind in classes.items():
-        if kind in (so101.Robot, so101.Motion, *errors, *results):
+        if kind in (so101.Robot, so101.Motion, so101.Pair, *errors, *results):
             continue
         yield from _function(name, kind) if name in BUILT else (f"### {name}", prose(kind.__doc__))
         for method in METHODS.get(name, ()):

@@ -1,13 +1,14 @@
 """A virtual LeKiwi on paths, judged by the simulator's truth."""
 
 import math
+import runpy
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from so101 import CancelledError, FaultError, So101Error, connect, load_profile
+from so101 import CancelledError, FaultError, Robot, So101Error, connect, load_profile
 from so101.tasks.calibrate_base import calibrate_base
 from so101.tasks.drive import drive, plan_drive
 from so101.tasks.rehearsal import lend_an_imu
@@ -265,3 +266,28 @@ def test_a_script_drives_and_stops_it():
         assert np.abs(robot.read_base().velocity).max() < 0.03
     with connect() as arm, pytest.raises(So101Error, match="has no wheels"):
         arm.drive_at(0.1)
+
+
+@pytest.mark.realtime
+def test_a_scripts_own_imu_is_read_and_a_lean_stops_the_base():
+    felt = [(0.0, 0.0, 9.81)]
+    with connect(model="lekiwi", real_time=True) as robot:
+        robot.use_imu(lambda: ((0.0, 0.0, 0.0), felt[0]))
+        while robot.read_base().tilt is None:
+            robot.sleep(0.05)
+        felt[0] = (5.0, 0.0, 8.4)
+        with pytest.raises(FaultError, match="could tip"):
+            robot.drive([(2.0, 0.0)])
+        robot.close(park=False)
+
+
+def test_the_example_brings_the_cube_back(monkeypatch):
+    place, found = Robot.place, []
+
+    def noting(robot, *arguments):
+        found.extend((robot.forces().grip_force, *robot.read_base().pose))
+        return place(robot, *arguments)
+
+    monkeypatch.setattr(Robot, "place", noting)
+    runpy.run_path(str(Path(__file__).parents[3] / "examples/fetch_a_cube.py"))
+    assert found[0] > 1.0 and found[1:] == pytest.approx([0.0, 0.0, 0.0], abs=0.01)

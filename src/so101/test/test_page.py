@@ -453,3 +453,24 @@ def test_a_command_is_watched_to_its_end(chromium):
                 expect(page.locator("#title")).to_have_text(title)
         assert json.loads(process.stdout.read())["status"] == "arrived"
     assert process.returncode == 0
+
+
+def test_a_lekiwi_drives_while_a_key_is_held(chromium):
+    robot = named_arm("typical", model="lekiwi")
+    base = robot.base
+    with (
+        served_arm(robot) as server,
+        served_page("--port", server.path, "--model", "lekiwi") as (link, _),
+        opened(chromium, link) as page,
+    ):
+        page.get_by_role("tab", name="Drive").click()
+        for key, axis in (("i", 0), ("j", 1), ("u", 2)):
+            page.keyboard.down(key)
+            until(page, lambda axis=axis: base.pose[axis] > 0.05)
+            page.keyboard.up(key)
+            until(page, lambda: base.speed < 0.001)
+        page.keyboard.down("k")
+        until(page, lambda: base.speed > 0.02)
+        page.evaluate(HOLD_BACK)
+        page.wait_for_timeout(1500)
+        assert base.speed < 0.001

@@ -1,7 +1,9 @@
 """Two arms that plan around each other: in lock-step, as remembered robots, and from a script."""
 
 import math
+import runpy
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -158,3 +160,8 @@ def test_a_script_tracks_in_step_teleoperates_and_shares_a_fault(tmp_path):
         with pytest.raises(FaultError):
             pair.right.sleep(10.0)
         pair.close(park=False)
+
+
+@pytest.mark.realtime
+def test_the_example_hands_the_cube_over():
+    assert runpy.run_path(str(Path(__file__).parents[3] / "examples/hand_over.py"))["miss"] < 0.01

@@ -51,7 +51,7 @@ def drive_report(
         floor.plot(*truth[0][:, :2].T, color=GREEN, label="truth")
     floor.plot(*driven.pose[:, :2].T, color=BLUE, label="estimate")
     x, y, yaw = driven.pose[:: max(len(driven.pose) // 16, 1)].T
-    arrows = {"color": BLUE, "width": 0.003, "scale": 35, "angles": "xy"}
+    arrows = {"color": "black", "width": 0.004, "scale": 30, "angles": "xy", "zorder": 3}
     floor.quiver(x, y, np.cos(yaw), np.sin(yaw), **arrows)
     floor.set_aspect("equal", adjustable="datalim")
     floor.set(xlabel="x [m], forward from the start", ylabel="y [m], to the left")
@@ -63,6 +63,7 @@ def drive_report(
         stray.plot(driven.time, 100 * truth[1], color=GREEN, label="truth")
     stray.plot(driven.time, 100 * driven.stray, color=BLUE, label="estimate")
     stray.set(title="Distance from the path [cm]", ylim=0)
+    stray.set_ylim(top=1.3 * stray.get_ylim()[1])  # room for the legend
     stray.legend(loc="upper left", ncols=2)
     speed.plot(driven.time, driven.speed, color=BLUE)
     speed.set(title="Speed [m/s]", xlabel="time [s]", ylim=0)

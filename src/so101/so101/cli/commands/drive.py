@@ -62,7 +62,9 @@ def command(
     check_output(out, FileKind.PAGE, inputs)
     if record:
         check_output(record, FileKind.TRAIL, [*inputs, out])
-    senses = " and a gyro" * bool(virtual_imu) + " and markers" * bool(placed)
+    senses = f"{',' if placed else ' and'} a gyro" * bool(virtual_imu) + " and markers" * bool(
+        placed
+    )
     runs: list[Driven] = []
 
     def truth() -> tuple[Any, Any] | None:
