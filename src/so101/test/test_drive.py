@@ -241,8 +241,9 @@ def test_setup_motors_doctor_and_release_know_the_wheels(so101, desk):
     kiwi = ("--port", "/dev/kiwi", "--model", "lekiwi", "--yes")
     wheel = robot.servo("base_left_wheel")
     wheel[registers.OPERATING_MODE], wheel[registers.GOAL_VELOCITY] = 1, 1000
-    assert so101("release", *kiwi).code == 0
+    assert so101("release", "--port", "/dev/kiwi").code == 1  # there is no yes, and no model
     assert not (wheel[registers.GOAL_VELOCITY] or wheel[registers.TORQUE_ENABLE])
+    assert so101("release", *kiwi).code == 0
     robot.silence("base_right_wheel")
     assert "base_right_wheel (id 9)" in so101("doctor", *kiwi).err
 

@@ -16,6 +16,7 @@ from so101.trials.browsing import served_arm
 from so101_description.pair.seat import Seat
 from so101_description.robot import JOINT_NAMES, is_folded, named_pose
 from so101_hardware.setup.calibration import default_calibration
+from so101_hardware.setup.pairs import load_pair
 from so101_hardware.virtual import named_arm, virtual_leader
 from so101_hardware.virtual.pair import SharedClockPort, virtual_pair
 
@@ -109,6 +110,10 @@ def test_remembered_robots_know_their_pair_in_every_command(so101, desk, tmp_pat
     assert so101("move", *ACROSS, "--robot", "a", "--virtual").code == 0
     assert so101("release", "--park", "--robot", "b", "--yes").code == 0
     assert so101("move", *ACROSS, "--robot", "a", "--yes").code == 0
+
+    load_pair("desk").file.write_text("damaged")
+    assert "is damaged" in so101("move", "ready", "--robot", "a", "--yes").err
+    assert so101("release", "--robot", "a", "--yes").code == 0
 
 
 @pytest.mark.parametrize(

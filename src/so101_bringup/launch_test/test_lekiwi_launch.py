@@ -98,3 +98,11 @@ def test_an_emergency_stop_and_a_lean_each_lock_the_wheels_until_the_reset(opera
     user.wait_for_state("fault")
     assert np.abs(base.drive(3, x=0.15)).max() < 0.001
     assert user.trigger("reset").success
+
+
+@pytest.mark.launch(fixture=graph)
+def test_after_a_release_it_waits_for_enable(operator):
+    base = Driver(user := operator())
+    assert user.trigger("release").success
+    assert np.abs(base.drive(1, x=0.15)).max() < 0.001
+    assert user.trigger("enable").success and base.drive(1, x=0.15)[0] > 0.1

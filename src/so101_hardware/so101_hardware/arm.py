@@ -17,10 +17,11 @@ from so101_description.robot import (
     JointLimits,
     Vector,
     is_folded,
+    spec_of,
 )
 from so101_description.servo.profile import Profile, ServoSettings, stock_profile
 from so101_description.servo.reading import Reading
-from so101_hardware.base.servos import check_no_wheels
+from so101_hardware.base.servos import check_no_wheels, stop_runaway_wheels
 from so101_hardware.base.wheeled import Base
 from so101_hardware.cycle import Cycle, overrun_remedy, ramp_remedy
 from so101_hardware.feetech import registers
@@ -68,6 +69,8 @@ class Arm:
     ) -> None:
         check_settings(settings)
         self.port, self.settings, self._bus = port, settings, Bus(port)
+        if (profile.spec if profile and not model else spec_of(model)).base:
+            stop_runaway_wheels(self._bus)  # before anything that may raise
         survey = Survey(self._bus, calibration.id.tolist() if calibration else SO101.ids)
         survey.check(calibration)
         self.calibration = calibration or survey.stored_calibration()
@@ -235,6 +238,7 @@ class Arm:
 
     def reset(self) -> None:
         self.guard.reset()
+        self._tell_partner()  # so that a fault which returns at once is a new one
 
     def look_around(self) -> Routes:
         """The guard's routes, with the other arm of a pair where it is now."""
@@ -310,7 +314,7 @@ class Arm:
         guard = self.guard
         if guard.state is GuardState.FAULT:  # also one that the guard has raised by itself
             base.halt()
-        scale = 0.0 if guard.why_unwatched(self.port.now()) else guard.speed_scale
+        scale = 0.0 if guard.unwell or guard.why_unwatched(self.port.now()) else guard.speed_scale
         try:
             trouble = base.cycle(not is_folded(self._reading.position), scale)
         except So101Error as error:

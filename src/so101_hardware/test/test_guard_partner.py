@@ -88,6 +88,17 @@ def test_a_fault_in_one_is_told_once_to_the_other_and_never_comes_back(tmp_path)
     assert left.state.moving and right.state.moving
 
 
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+def test_a_fault_that_returns_after_a_reset_stops_the_other_again(tmp_path, order):
+    two = Two(tmp_path)
+    two.virtual[0].silence("elbow_flex")
+    two.run(0.3, stay(ASIDE), stay(ASIDE))
+    for side in order:
+        two.arms[side].reset()
+        two.run(0.2, stay(ASIDE), stay(ASIDE))
+    assert all(arm.state is GuardState.FAULT and "elbow_flex" in arm.reason for arm in two.arms)
+
+
 @pytest.mark.parametrize(("goal", "faults"), [(swing(0.5), True), (stay(ASIDE), False)])
 def test_a_program_that_dies_stops_the_other_only_if_its_arm_was_moving(tmp_path, goal, faults):
     two = Two(tmp_path)
@@ -112,6 +123,7 @@ def test_a_plan_sees_the_rest_of_the_others_way(tmp_path):
     right.announce(np.linspace(100.0, 101.0, 50), np.linspace(ASIDE, ACROSS, 50))
     counts = [len(left.added_to(Scene(), now).obstacles) for now in (100.0, 100.5, 101.0)]
     assert counts[0] > counts[1] > counts[2] > 0
+    assert len(left.added_to(Scene(), -50.0).obstacles) == counts[2]  # since a restart
     right.announce(np.zeros(0), np.zeros((0, 6)))
     assert len(left.added_to(Scene(), 100.0).obstacles) == counts[2]
 

@@ -146,6 +146,38 @@ def test_wheels_that_may_still_turn_are_never_said_to_have_stopped():
     assert "may still turn: switch the power off" in left.text and not left.limp
 
 
+@pytest.mark.parametrize("then", [lambda arm: run(arm, 0.5), Arm.close])
+def test_wheels_that_missed_their_release_are_stopped_once_they_hear_again(then):
+    virtual, arm, _ = cruising()
+    for wheel in LEKIWI.base.wheels:
+        virtual.silence(wheel)
+    run(arm, 0.7)
+    condition_of(arm)
+    for wheel in LEKIWI.base.wheels:
+        virtual.silence(wheel, False)
+    start = virtual.base.pose
+    then(arm)
+    assert rolled_on(virtual, start) < 0.04 and not arm.base.doubt
+
+
+@pytest.mark.parametrize("later", [0.0, 0.3, 0.6, 0.9])
+def test_a_wheel_that_reboots_is_given_no_position_to_run_to(later):
+    virtual, arm, _ = cruising()
+    run(arm, later, FLAT_OUT)
+    start = virtual.base.pose
+    virtual.reboot("base_left_wheel", 0.02)
+    run(arm, 1.0, FLAT_OUT)
+    assert rolled_on(virtual, start) < 0.05 and abs(virtual.base.pose[2] - start[2]) < 0.1
+
+
+def test_an_arm_that_is_too_hot_stops_the_base():
+    virtual, arm, _ = cruising()
+    arm.enable()
+    virtual.set_temperature(66.0, "elbow_flex")
+    run(arm, 2.0, FLAT_OUT)
+    assert arm.guard.unwell and virtual.base.speed < 0.001
+
+
 def test_it_drives_on_after_a_reboot_and_a_reset():
     virtual, arm, _ = cruising()
     virtual.reboot("base_left_wheel")
@@ -179,10 +211,12 @@ def test_driving_stores_nothing_and_leaves_the_wheels_limp():
     assert not any(servo[registers.TORQUE_ENABLE] for servo in virtual.base.servos)
 
 
-def test_wheels_that_were_left_turning_are_stopped_on_connecting(caplog):
+def test_wheels_that_were_left_turning_are_stopped_even_if_connecting_fails(caplog):
     virtual, _, _ = cruising()
     start = virtual.base.pose
-    Arm(LockStepPort(virtual), model="lekiwi")
+    virtual.silence("gripper")
+    with pytest.raises(BusError, match="gripper"):
+        Arm(LockStepPort(virtual), model="lekiwi")
     assert rolled_on(virtual, start) < 0.06 and "left the wheels turning" in caplog.text
 
 

@@ -68,7 +68,7 @@ class Pair:
 
     def reset(self) -> None:
         """Clear both arms' faults, once you have looked at them."""
-        for arm in self._arms:
+        for arm in (*self._arms, self.left):  # the right one's fault may stop the left one anew
             arm.reset()
 
     def track(

@@ -61,7 +61,7 @@ class Connection:
     as_json: options.JsonOption = False
     watch: options.WatchOption = False
     model: options.ModelOption = None
-    seat: Seat | None = field(default=None, init=False)  # if its robot is one of a pair
+    robot_name: str | None = field(default=None, init=False)  # if it is a remembered one
     _unsaved: SavingError | None = field(default=None, init=False)
     _like: Path | None = field(default=None, init=False)
 
@@ -74,6 +74,13 @@ class Connection:
         """Those that a session reads."""
         calibration = calibration_path(self.calibration) if self.calibration else None
         return [calibration, self.profile, self.scene, self._like]
+
+    @cached_property
+    def seat(self) -> Seat | None:
+        """If its robot is one of a pair. A broken pair so refuses only the work that needs it."""
+        from so101_hardware.setup.pairs import seat_of  # slow to import
+
+        return seat_of(self.robot_name, shared=not self.virtual) if self.robot_name else None
 
     @cached_property
     def surroundings(self) -> Scene | None:

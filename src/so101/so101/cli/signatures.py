@@ -51,10 +51,8 @@ def expanded(command: Callable[..., None]) -> Callable[..., None]:
         virtual = values.get("port", "") is None
         for name, fields in groups.items():
             values[name] = own[name].annotation(**{field: values.pop(field) for field in fields})
-            if robot and hasattr(values[name], "seat"):
-                from so101_hardware.setup.pairs import seat_of  # slow to import
-
-                values[name].seat = seat_of(robot, shared=not virtual)
+            if hasattr(values[name], "robot_name"):
+                values[name].robot_name = robot
         try:
             command(**values)
         except So101Error as error:

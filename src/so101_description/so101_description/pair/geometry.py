@@ -37,7 +37,8 @@ class OtherArm:
     def added_to(self, scene: Scene | None, post: np.void, now: float) -> Scene:
         """The scene, with the arm where its post has it, and along the rest of its way."""
         scene, boxes = scene or Scene(), self._boxes(post["position"], self._name, PADDING)
-        for pose in post["way"][post["way_times"] > now]:
+        is_current = post["time"] < now + 1.0  # the clock starts anew when the computer does
+        for pose in post["way"][(post["way_times"] > now) & is_current]:
             boxes += self._boxes(pose, f"{self._name}'s way", PADDING, first_link=2)
         return replace(scene, obstacles=(*scene.obstacles, *boxes))
 

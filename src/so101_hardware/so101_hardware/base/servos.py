@@ -1,5 +1,6 @@
 """The wheels' servos in speed mode: finding them, setting them up, and each cycle's traffic."""
 
+import logging
 from contextlib import suppress
 
 import numpy as np
@@ -16,6 +17,8 @@ from so101_hardware.setup.servo_setup import PAUSE, SPEED_IN_TICKS, TURN
 FIRST = registers.TORQUE_LIMIT.address  # which a reboot resets
 LENGTH = registers.PRESENT_TEMPERATURE.address + 1 - FIRST
 LONGEST_WAIT = 0.04  # [s] for the replies; above the 16 ms of an FTDI adapter's latency timer
+
+logger = logging.getLogger(__name__)
 
 
 def wheel_tables(bus: Bus, spec: BaseSpec) -> dict[int, bytearray]:
@@ -56,13 +59,12 @@ def stop_packet(spec: BaseSpec) -> bytes:
 
 
 def _speeds_packet(spec: BaseSpec, speeds: Vector) -> bytes:
-    """Each carries the ramp too, as the vendor's SDK does, since one write of it may not hold."""
-    first, last = registers.ACCELERATION, registers.GOAL_VELOCITY
-    ramp = first.encode(_ramp(spec)).ljust(last.address - first.address, b"\0")
-    ticks = zip(spec.ids, np.rint(speeds / TICK), strict=True)
-    data = b"".join(bytes((servo_id,)) + ramp + last.encode(n) for servo_id, n in ticks)
-    span = bytes((first.address, len(ramp) + last.size))
-    return frame(BROADCAST_ID, Instruction.SYNC_WRITE, span + data)
+    return _packet(spec, registers.GOAL_VELOCITY, np.rint(speeds / TICK))
+
+
+def _packet(spec: BaseSpec, register: registers.Register, values: Vector) -> bytes:
+    data = b"".join(bytes((i,)) + register.encode(n) for i, n in zip(spec.ids, values, strict=True))
+    return frame(BROADCAST_ID, Instruction.SYNC_WRITE, bytes(register[:2]) + data)
 
 
 def _ramp(spec: BaseSpec) -> int:
@@ -81,20 +83,29 @@ def release_wheels(bus: Bus, spec: BaseSpec) -> list[str]:
     return failed
 
 
+def stop_runaway_wheels(bus: Bus) -> None:
+    """Stop a LeKiwi that an earlier program has left driving. Nothing else is written to."""
+    assert LEKIWI.base is not None
+    signs = registers.GOAL_VELOCITY, registers.TORQUE_ENABLE
+    for servo_id in LEKIWI.base.ids:
+        with suppress(BusError):
+            if (
+                bus.ping(servo_id, attempts=2, timeout=LONGEST_WAIT / 2)
+                and bus.read(servo_id, registers.OPERATING_MODE) == registers.SPEED_MODE
+                and all(bus.read(servo_id, register) for register in signs)
+            ):
+                failed = ", ".join(release_wheels(bus, LEKIWI.base))
+                outcome = f"{failed} may turn on" if failed else "they have now been stopped"
+                logger.warning("An earlier program left the wheels turning; %s.", outcome)
+                return
+
+
 class WheelServos:
-    """The constructor writes only to stop wheels that an earlier program has left turning."""
+    """The constructor only reads."""
 
     def __init__(self, bus: Bus, spec: BaseSpec) -> None:
         self._bus, self._spec = bus, spec
         tables = wheel_tables(bus, spec)
-        self.found_turning = any(
-            registers.OPERATING_MODE.of(table) == registers.SPEED_MODE
-            and registers.GOAL_VELOCITY.of(table)
-            and registers.TORQUE_ENABLE.of(table)
-            for table in tables.values()
-        )
-        if self.found_turning:
-            release_wheels(bus, spec)
         check_wheels(bus, spec, tables)
         self.rebooted: list[str] = []  # as the last read found
         self._canaries: list[int] | None = None
@@ -102,6 +113,10 @@ class WheelServos:
         self._values = np.zeros((4, len(spec.ids)))  # angle, speed, temperature and alarms
         self._heard_at = np.full(len(spec.ids), bus.port.now())
         self._patience = LONGEST_WAIT
+        # One write of the ramp may not hold, so it goes before all speeds. One packet of both would
+        # span the goal position, which a wheel that has rebooted would run to.
+        ramps = np.full(len(spec.ids), _ramp(spec))
+        self._ramp_packet = _packet(spec, registers.ACCELERATION, ramps)
         asked = bytes((FIRST, LENGTH, *spec.ids))
         self._request = frame(BROADCAST_ID, Instruction.SYNC_READ, asked)
 
@@ -135,7 +150,7 @@ class WheelServos:
 
     def write(self, speeds: Vector) -> None:
         """[rad/s]. Nobody acknowledges them."""
-        self._bus.port.write(_speeds_packet(self._spec, speeds))
+        self._bus.port.write(self._ramp_packet + _speeds_packet(self._spec, speeds))
 
     def read(self) -> WheelReading:
         port, ids = self._bus.port, self._spec.ids

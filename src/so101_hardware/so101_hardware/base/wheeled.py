@@ -1,6 +1,5 @@
 """A base on its arm's port: the wheels' servos, their guard, and their keeper."""
 
-import logging
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -21,11 +20,9 @@ LEASE = 0.25  # [s] for which a twist holds, unless told otherwise
 RESTING = 0.1  # [rad/s] just over one step of a servo's reported speed
 BRAKING_TIME, LOOK_PERIOD = 1.0, 0.02  # [s]
 
-logger = logging.getLogger(__name__)
-
 
 class Base:
-    """Its `Arm` runs it: each `read` is a cycle, and whatever holds the arm halts the base.
+    """Its `Arm` runs it: each `read` is a cycle, and a stop or a fault halts the base.
 
     Attributes:
         watchers: Each is given every reading, and returns why the robot must stop, if it must.
@@ -34,8 +31,6 @@ class Base:
     def __init__(self, bus: Bus, profile: Profile, limits: GuardLimits) -> None:
         self.spec, self.wheels, self._port = base_of(profile), wheels_of(profile), bus.port
         self._servos = WheelServos(bus, self.spec)
-        if self._servos.found_turning:
-            logger.warning("An earlier program left the wheels turning, so they were stopped.")
         self.guard = WheelGuard(self.spec, self.wheels, limits)
         self.reading = self._servos.read()
         self.watchers: list[Callable[[WheelReading], str]] = []
@@ -58,6 +53,7 @@ class Base:
             self._keeper.await_ready()
         self.powered = True  # before the first write, so that a failure still ends in a release
         self._servos.configure()
+        self._unconfirmed = []
 
     def drive(self, twist: ArrayLike, lease: float = LEASE) -> None:
         """From any thread: forward and left [m/s], and turning [rad/s], for `lease` [s]."""
@@ -72,6 +68,10 @@ class Base:
             troubles.insert(0, f"{', '.join(rebooted)} rebooted: check the cables and the battery")
             self.halt()
             self.release()  # so that the next twist sets it up again
+        elif self._unconfirmed:
+            self.halt()
+            if reading.fresh.all() and not self.is_moving:
+                self.release()
         if trouble := next(filter(None, troubles), ""):
             return trouble
         speeds = self.guard.step(reading.time, arm_is_out, speed_scale)
@@ -87,13 +87,13 @@ class Base:
     def halt(self) -> None:
         """Stop at once, until the next twist."""
         self.guard.halt()
-        if self.powered:
+        if self.powered or self._unconfirmed:
             with suppress(OSError):  # the arm's own traffic finds a port that has gone
                 self._port.write(stop_packet(self.spec))
 
     def release(self) -> None:
         """Brake, and turn the wheels' torque off."""
-        if not self.powered:
+        if not (self.powered or self._unconfirmed):
             return
         deadline, self._unconfirmed = self._port.now() + BRAKING_TIME, list(self.spec.wheels)
         with suppress(So101Error, OSError):

@@ -29,14 +29,15 @@ class Partner:
         earlier = self._board.read()  # whatever that says happened before this run
         self._known_fault, self._known_silence = earlier["faulted_at"], earlier["time"]
         self._floor = -math.inf  # [m] the least room; an arm that has less may only gain
-        self._is_faulted, self._its_cause = False, ""
+        self._is_faulted, self._has_heard, self._its_cause = False, False, ""
         self._answered = 0.0  # the other's `ready_at` that a start has been made with
 
     def check(self, reading: Reading, state: GuardState) -> str:
         """Why this arm must stop, if it must."""
         other, name = self._board.read(), self.seat.other_name
-        if other["faulted_at"] not in (0.0, self._known_fault):
-            self._known_fault = other["faulted_at"]
+        # A further fault of the other's waits for this arm's reset, which must not swallow it.
+        if other["faulted_at"] not in (0.0, self._known_fault) and not self._has_heard:
+            self._known_fault, self._has_heard = other["faulted_at"], True
             self._its_cause = (
                 f"{name} has stopped, because {other['reason'].decode(errors='ignore')}"
             )
@@ -69,6 +70,8 @@ class Partner:
                 reading.time,
                 reason.encode()[: POST["reason"].itemsize],
             )
+        elif not is_faulted:
+            post["faulted_at"], self._has_heard = 0.0, False
         self._is_faulted = is_faulted
         post["time"], post["position"] = reading.time, reading.position
         post["velocity"], post["driven"] = reading.velocity, _is_driven(state)

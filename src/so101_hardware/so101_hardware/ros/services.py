@@ -36,6 +36,7 @@ class Services:
         self.force_budget: float | None = None  # [N] as asked; a park goes without it
         self.insisted = False  # a second Ctrl-C has come
         self._wanted = True  # false from a park or release until `enable`
+        self._wheels_released = False  # until `enable`; a parked arm may still be driven about
         self._latest: tuple[list[str], list[float]] | None = None
         self._stale: tuple[list[str], list[float]] | None = None
         self._is_permitted = arm.guard.limits.permit_timeout is None
@@ -85,7 +86,7 @@ class Services:
 
     def turn_wheels(self, names: list[str], speeds: list[float]) -> None:
         """[rad/s] of the ideal wheels. What cannot be a twist is a fault."""
-        if (base := self._arm.base) is None or self.closed:
+        if (base := self._arm.base) is None or self.closed or self._wheels_released:
             return
         given = dict(zip(names, speeds, strict=False))
         twist = ideal_wheels(base.spec).twist(
@@ -141,6 +142,7 @@ class Services:
         return "the arm parks, and then torque goes off; call `enable` to go on"
 
     def release(self) -> str:
+        self._wheels_released = True
         self._wanted = False
         if not self.closed or self._arm.holding_torque:
             with self._slowly():
@@ -159,6 +161,7 @@ class Services:
             self.forget_command()
         self._power_up()
         self._wanted = True
+        self._wheels_released = False
         return "torque is on, and the arm stays where it is until a new target comes"
 
     def begin_park(self) -> None:

@@ -6,7 +6,7 @@ import typer
 
 from so101.cli.connection import Connection
 from so101.session.output import agrees, emit
-from so101.tasks.release import release
+from so101.tasks.release import release, stop_wheels
 from so101_description.errors import So101Error
 from so101_hardware.feetech.serial_port import adapter_names
 
@@ -28,6 +28,7 @@ def command(
             session.engage()
             session.arm.guard.parks_with_object = True
     elif arm.port is not None:
+        stop_wheels(arm.port)  # which cannot wait for an answer
         question = "The arm goes limp, and falls unless it is folded. Is it supported?"
         if not (arm.yes or agrees(question)):
             raise So101Error("nothing was released, because there was no yes")
