@@ -84,7 +84,7 @@ def lint() -> None:
     run(PYTHON, "-m", "ruff", "format", "--check", ".")
     run(PYTHON, "-m", "mypy", "--platform=linux")
     for system in ("win32", "darwin"):
-        portable = ("--exclude=/ros/|benchmarks/startup", "--follow-imports=silent")
+        portable = ("--exclude=/ros/|benchmarks/startup|trials/runaway", "--follow-imports=silent")
         run(
             PYTHON,
             "-m",

@@ -35,9 +35,9 @@ from so101.trials.tuning import tune as tune
 from so101_controllers.ik.solver import IkSolver as IkSolver
 from so101_controllers.ik.tool_target import ToolTarget as ToolTarget
 from so101_controllers.planning import PlanningError as PlanningError
+from so101_description.clearance.scene import Box as Box
 from so101_description.clearance.scene import Scene as Scene
 from so101_description.clearance.scene_file import load_scene as load_scene
-from so101_description.clearance.scene import Box as Box
 from so101_description.errors import So101Error as So101Error
 from so101_description.model.wheels import Wheels as Wheels
 from so101_description.robot import JOINT_NAMES as JOINT_NAMES

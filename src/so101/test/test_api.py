@@ -366,3 +366,11 @@ def test_a_recording_never_replaces_the_path_that_is_tracked(tmp_path):
         with arm.recording(take), pytest.raises(so101.So101Error, match="also uses"):
             arm.track(take)
     assert take.read_bytes() == before
+
+
+def test_a_relative_line_with_the_wrist_rolled_arrives():
+    with so101.connect() as arm:
+        arm.move_tool((0.3, 0.0, 0.19), (1, 0, 0))
+        start = arm.move({"wrist_roll": -np.pi / 2}).tool_position
+        end = arm.move_tool((-0.06, 0.003, 0.0), relative=True, line=True).tool_position
+    assert end - start == pytest.approx([-0.06, 0.003, 0.0], abs=0.002)

@@ -81,7 +81,7 @@ def test_pick_and_place_succeeds(so101, tmp_path, picking):
 def test_only_friction_holds_the_cube(picking, camera, monkeypatch):
     top = picking.TableTop.random(np.random.default_rng(0))
     slippery = replace(top, cube=replace(top.cube, friction=0.01, mass=0.3))
-    monkeypatch.setattr(picking.TableTop, "random", lambda _: slippery)
+    monkeypatch.setattr(picking.TableTop, "random", lambda *_: slippery)
     trial = picking.run_trial(0, camera, film=True)
     assert trial.failure.startswith(("pick: the jaw", "place: the cube slipped"))
     assert max(m.base_from_cube[2, 3] for m in trial.moments) < 0.02

@@ -78,6 +78,19 @@ def test_odd_paths_are_driven_to_their_end(path, end):
     assert truth[:, 0].max() > np.max(path, axis=0)[0] - 0.015
 
 
+def test_the_length_that_is_told_counts_the_way_to_the_start():
+    with kiwi() as (_, session):
+        assert plan_drive(session, [(3.0, 4.0), (3.5, 4.0)]).length == pytest.approx(5.5, abs=0.005)
+
+
+@pytest.mark.parametrize(
+    ("path", "cause"), [([(0.3, 0.2, 90)], "like degrees"), ([(0, 0), (math.nan, 0)], "row 1.*nan")]
+)
+def test_bad_rows_from_a_script_are_refused(path, cause):
+    with kiwi() as (_, session), pytest.raises(So101Error, match=cause):
+        plan_drive(session, path)
+
+
 def test_calibration_finds_the_wheels():
     with kiwi(running=Running(0.02, 0.04), seed=3) as (base, session):
         tape = Tape(session)
@@ -218,7 +231,7 @@ def test_an_owner_types_what_the_tape_shows(so101, desk, corner, monkeypatch):
     robot = desk.plug("/dev/kiwi", named_arm("typical", model="lekiwi", running=Running(0.02)))
     marks, slips = [], ["3 mm 4"]
 
-    def ask(prompt):
+    def ask(prompt, skippable):
         x, y, yaw = robot.base.pose
         marks.append((complex(x, y) - 0.125 * np.exp(1j * yaw), yaw))
         if "Mark the floor" in prompt or slips:
@@ -241,6 +254,7 @@ def test_setup_motors_doctor_and_release_know_the_wheels(so101, desk):
     kiwi = ("--port", "/dev/kiwi", "--model", "lekiwi", "--yes")
     wheel = robot.servo("base_left_wheel")
     wheel[registers.OPERATING_MODE], wheel[registers.GOAL_VELOCITY] = 1, 1000
+    assert "they are turning" in so101("doctor", *kiwi).err
     assert so101("release", "--port", "/dev/kiwi").code == 1  # there is no yes, and no model
     assert not (wheel[registers.GOAL_VELOCITY] or wheel[registers.TORQUE_ENABLE])
     assert so101("release", *kiwi).code == 0

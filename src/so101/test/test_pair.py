@@ -170,3 +170,10 @@ def test_a_script_tracks_in_step_teleoperates_and_shares_a_fault(tmp_path):
 @pytest.mark.realtime
 def test_the_example_hands_the_cube_over():
     assert runpy.run_path(str(Path(__file__).parents[3] / "examples/hand_over.py"))["miss"] < 0.01
+
+
+@pytest.mark.realtime
+def test_the_command_tracks_a_bimanual_dataset(so101, shared):
+    dataset = shared / "inputs/bimanual_dataset"
+    done = so101("pair", "track", dataset, "--episode", 0, "--units", "deg", "--rate", 50, "--json")
+    assert max(done.json[side]["rms_mrad"] for side in ("left", "right")) < 15

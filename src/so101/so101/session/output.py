@@ -42,11 +42,13 @@ def emit(result: Mapping[str, Any], text: str, as_json: bool, virtual: bool = Fa
     print(json.dumps(result, default=lambda value: value.tolist()) if as_json else text, flush=True)
 
 
-def ask(prompt: str) -> str:
+def ask(prompt: str, skippable: bool = True) -> str:
     """The user's answer, in lower case."""
     console.print(f"{prompt} ", end="")
     if not (answer := sys.stdin.readline()):
-        raise So101Error("there is no one to answer; run this in a terminal, or pass --yes")
+        raise So101Error(
+            "there is no one to answer; run this in a terminal" + ", or pass --yes" * skippable
+        )
     return answer.strip().lower()
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from so101.session.opening import open_port
 from so101_description.errors import So101Error
 from so101_description.robot import spec_of
-from so101_hardware.base.servos import check_no_wheels, check_wheels, wheel_tables
+from so101_hardware.base.servos import check_no_wheels, check_wheels, is_turning, wheel_tables
 from so101_hardware.feetech.bus import Bus
 from so101_hardware.feetech.serial_port import PortError, adapter_names
 from so101_hardware.setup.calibration import CalibrationError, load_calibration
@@ -47,7 +47,9 @@ def _of_model(bus: Bus, model: str | None) -> list[Finding]:
     spec = spec_of(model)
     try:
         if spec.base:
-            check_wheels(bus, spec.base, wheel_tables(bus, spec.base))
+            if any(map(is_turning, (tables := wheel_tables(bus, spec.base)).values())):
+                return [Finding("wheels", "problem", "they are turning; run `so101 release`")]
+            check_wheels(bus, spec.base, tables)
             return [Finding("wheels", "ok", "servos 7, 8 and 9 answer")]
         if model:
             check_no_wheels(bus, spec)

@@ -11,14 +11,14 @@ from so101.session.errors import StoppedError
 from so101.session.loop import Session
 from so101.session.output import say
 from so101.tasks.results import Driven
-from so101_controllers.driving.course import Course, plan_course
+from so101_controllers.driving.course import Course, checked_rows, plan_course
 from so101_controllers.driving.pursuit import Pursuit
 from so101_description.errors import So101Error
 from so101_description.model.wheels import base_of
-from so101_description.robot import is_folded
+from so101_description.robot import Matrix, is_folded
 from so101_estimation.base.results import BaseState
 from so101_estimation.base.tracker import BaseTracker
-from so101_estimation.logs.floor_tables import read_floor_path
+from so101_estimation.logs.floor_tables import first_in_degrees, read_floor_path
 from so101_hardware.base.wheeled import Base
 from so101_hardware.guard.wheels import ARM_OUT_SPEED
 
@@ -35,20 +35,33 @@ def wheels_in(session: Session) -> tuple[Base, BaseTracker]:
 
 
 def plan_drive(
-    session: Session, path: Path | ArrayLike, speed: float = USUAL_SPEED, face: bool = False
+    session: Session,
+    path: Path | ArrayLike,
+    speed: float = USUAL_SPEED,
+    face: bool = False,
+    laps: int = 1,
 ) -> Course:
     """`path` is a CSV, or rows of x, y and perhaps a heading. Nothing moves."""
     base, tracker = wheels_in(session)
     if not SLOWEST <= speed <= FASTEST:
         raise So101Error(f"the speed is {speed:g}; give {SLOWEST:g} to {FASTEST:g} m/s")
-    rows = read_floor_path(path) if isinstance(path, Path) else path
+    rows = read_floor_path(path) if isinstance(path, Path) else _in_radians(path)
     top = base.spec.top_speed / np.abs(base.wheels.speeds((1.0, 0.0, 0.0))).max()  # straight ahead
     if not is_folded(session.position) and speed > ARM_OUT_SPEED:
         say(f"The arm is not folded, so the base keeps to {ARM_OUT_SPEED:g} m/s.")
         top = ARM_OUT_SPEED
     elif speed > top:
         say(f"The wheels allow {top:.2f} m/s, so the base keeps to that.")
-    return plan_course(tracker.state.pose, rows, base.wheels, min(speed, top), face)
+    return plan_course(
+        tracker.state.pose, np.tile(rows, (laps, 1)), base.wheels, min(speed, top), face
+    )
+
+
+def _in_radians(path: ArrayLike) -> Matrix:
+    rows = checked_rows(path)
+    for row in first_in_degrees(*rows.T) if rows.shape[1] == 3 else []:
+        raise So101Error(f"the heading {rows[row, 2]:g} looks like degrees; give radians")
+    return rows
 
 
 def drive(

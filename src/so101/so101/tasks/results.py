@@ -126,7 +126,7 @@ class Driven(NamedTuple):
 
     rms_cm: float  # how far `pose` strayed from the path
     max_cm: float
-    length: float  # [m] of the path
+    length: float  # [m] of the path, and of the way to its start
     time: Vector  # [s]
     pose: Matrix  # as estimated, by the wheels and by any IMU and markers
     odometry: Matrix  # by the wheels alone

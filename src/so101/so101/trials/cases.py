@@ -14,6 +14,7 @@ from so101.trials.paths import FAMILIES, make_path
 from so101.trials.trial import run_trial
 from so101_controllers.targets.basic import Target
 from so101_controllers.targets.sampled import SampledTarget
+from so101_description.robot import SO101
 from so101_description.servo.profile import Profile
 from so101_hardware.setup.calibration import Calibration
 from so101_hardware.virtual import DEFAULT_ARM, LockStepPort, named_arm, named_build
@@ -106,12 +107,13 @@ def then_still(path: SampledTarget) -> SampledTarget:
 
 def run_case(
     case: Case,
-    profile: Profile,
+    profile: Profile | None,
     calibration: Calibration | None = None,
     episode: SampledTarget | None = None,
 ) -> Mapping[str, Any]:
     """The case's scores, or under "stopped" the reason why the guard ended it."""
-    course = feats.obstacle_course(spec=profile.spec) if case.path == "obstacle" else None
+    spec = profile.spec if profile else SO101
+    course = feats.obstacle_course(spec=spec) if case.path == "obstacle" else None
     settles = case.study in ("delay", "mistake")
     path: Target
     if case.path in FAMILIES:
@@ -123,9 +125,9 @@ def run_case(
     true = replace(true, joints=replace(true.joints, dead_time=true.joints.dead_time + case.delay))
     start = course.path.sample(0.0).position if course else "ready"
     virtual = named_arm(
-        case.arm, calibration, true if case.delay else None, start=start, model=profile.spec.model
+        case.arm, calibration, true if case.delay else None, start=start, model=spec.model
     )
-    told = mistaken(profile, case.mistake) if case.mistake else profile
+    told = mistaken(profile, case.mistake) if profile and case.mistake else profile
     # The watchdog would end a run with a wrong profile, or into the box, before it shows anything.
     scene, watched = course.scene if course else None, not (case.mistake or course)
     law, gains = TUNED.get(case.controller, (case.controller, None))

@@ -24,16 +24,15 @@ CRUISING, WATCHED_FOR, PATIENCE = 0.26, 1.5, 120.0  # [m/s], [s], [s]
 
 
 def wait(condition: Callable[[], bool]) -> None:
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.perf_counter() + PATIENCE
     while not condition():
-        if time.monotonic() > deadline:
+        if time.perf_counter() > deadline:
             raise TimeoutError("the virtual base did not get there")
         time.sleep(0.002)
 
 
 def run_away(program: str, signal_name: str) -> tuple[float, float]:
     """How far [m] the base goes after the program gets the signal, and its last speed."""
-    assert sys.platform != "win32"
     robot = named_arm("typical", model="lekiwi")
     base = robot.base
     assert base is not None

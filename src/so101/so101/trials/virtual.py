@@ -7,6 +7,7 @@ from typing import Any
 from so101.session.errors import StoppedError
 from so101.session.loop import Session
 from so101.session.opening import open_session
+from so101_description.robot import SO101
 from so101_description.servo.profile import Profile
 from so101_hardware.virtual import LockStepPort, VirtualArm
 
@@ -24,9 +25,10 @@ def virtual_session(
         KeyboardInterrupt: a signal did. That is no result, and ends the whole series.
     """
     session = None
+    model = None if arm.profile.spec is SO101 else arm.profile.spec.model  # as an owner names it
     try:
         with open_session(
-            LockStepPort(arm), arm.calibration, profile, model=arm.profile.spec.model, **options
+            LockStepPort(arm), arm.calibration, profile, model=model, **options
         ) as session:
             try:
                 yield session

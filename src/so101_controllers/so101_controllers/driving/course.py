@@ -30,8 +30,8 @@ class Course(NamedTuple):
 
     @property
     def length(self) -> float:
-        """[m] of the path itself."""
-        return float(_along(self.path)[-1])
+        """[m] over the floor, with the way to the path's start."""
+        return float(_along(self.points[:, :2])[-1])
 
     @property
     def duration(self) -> float:
@@ -56,7 +56,7 @@ def plan_course(
     Without headings the base keeps its own, under which odometry drifts least, unless it is to
     `face` along the path. A differential drive has no choice.
     """
-    rows = _checked(path)
+    rows = checked_rows(path)
     asked, lever = rows[:, :2], wheels.distance * wheels.is_holonomic
     if rows.shape[1] == 3 and face:
         raise So101Error("the path has headings of its own, so the base cannot face along it")
@@ -73,15 +73,12 @@ def plan_course(
     return Course(points, _speeds(points, speed, sideways), first, asked)
 
 
-def _checked(path: ArrayLike) -> Matrix:
+def checked_rows(path: ArrayLike) -> Matrix:
     rows = np.atleast_2d(np.array(path, np.float64))
-    if (
-        rows.ndim != 2
-        or rows.shape[1] not in (2, 3)
-        or not np.isfinite(rows).all()
-        or not rows.size
-    ):
+    if rows.ndim != 2 or rows.shape[1] not in (2, 3) or not rows.size:
         raise So101Error("a path is rows of x and y in metres, and perhaps a heading in radians")
+    for row, column in np.argwhere(~np.isfinite(rows))[:1]:
+        raise So101Error(f"row {row} of the path holds {rows[row, column]}; give finite numbers")
     if (furthest := np.abs(rows[:, :2]).max()) > FURTHEST:
         raise So101Error(
             f"the path goes {furthest:g} m away, and the limit is {FURTHEST:g} m; give metres, not "

@@ -37,9 +37,11 @@ def read_floor_table(
 ) -> tuple[dict[str, Vector], Place]:
     """The columns of these names in metres and radians, and the place of each row."""
     if not path.is_file():
-        raise LogError(f"there is no file {path}; give a CSV with the columns {', '.join(needed)}")
+        raise LogError(f"{path} is no file; give a CSV with the columns {', '.join(needed)}")
     wanted = [*needed, *filter(None, [optional])]
-    file = TableFile(path, lambda one: _meaning(one) in wanted, f"'{','.join(needed)}'")
+    file = TableFile(
+        path, lambda one: _meaning(one) in wanted, f"'{','.join(needed)}'", renames=False
+    )
     meanings, columns = [_meaning(heading) for heading in file.headings], {}
     for name in wanted:
         if meanings.count(name) > 1:
@@ -66,7 +68,7 @@ def read_floor_table(
         values[name] = numbers * factors[heading.unit]
         if name == "heading" and not heading.unit:
             _check_radians(values, table.place)
-        elif factors is METRES_PER:
+        elif factors is METRES_PER and name != "size":  # which has a narrower range of its own
             _check_metres(name, values[name], table.place)
     return values, table.place
 
@@ -84,12 +86,15 @@ def _check_metres(name: str, values: Vector, place: Place) -> None:
         )
 
 
-def _check_radians(values: dict[str, Vector], place: Place) -> None:
-    """Beyond a turn, only small steps round gentle laps pass for radians."""
-    heading, steps = values["heading"], np.abs(np.diff(values["heading"], prepend=0.0))
-    way = np.hypot(np.diff(values["x"]), np.diff(values["y"])).sum()
+def first_in_degrees(x: Vector, y: Vector, heading: Vector) -> list[int]:
+    """That row, if any. Beyond a turn, only small steps round gentle laps pass for radians."""
+    steps, way = np.abs(np.diff(heading, prepend=0.0)), np.hypot(np.diff(x), np.diff(y)).sum()
     is_laps = steps[0] <= WHOLE_TURN and steps[1:].max(initial=0.0) < 1.6 and steps.sum() < 4 * way
-    for row in [] if is_laps else np.flatnonzero(np.abs(heading) > WHOLE_TURN)[:1]:
+    return [] if is_laps else np.flatnonzero(np.abs(heading) > WHOLE_TURN)[:1].tolist()
+
+
+def _check_radians(values: dict[str, Vector], place: Place) -> None:
+    for row in first_in_degrees(values["x"], values["y"], heading := values["heading"]):
         raise LogError(
             f"{place(row)}: the heading is {heading[row]:g}, which looks like degrees; name the "
             "column heading_deg, or heading_rad if it is in radians"

@@ -98,7 +98,7 @@ def _on_one_side(joints: dict[int, Meaning], side: str | None, place: str) -> di
     if side is None and sides == {"left", "right"}:
         raise LogError(f"{place} holds two arms; choose one with --side left or --side right")
     if side is not None and joints and side not in sides:
-        raise LogError(f"{place} names no {side} arm; drop --side")
+        raise LogError(f"{place} names no {side} arm; read it as one arm's, without --side")
     side = side or min(sides, default="")
     on_side = {found.role for found in joints.values() if found.side == side}
     return {

@@ -43,8 +43,13 @@ class TableFile:
 
     is_dataset = False
 
-    def __init__(self, path: Path, weigh: Callable[[Heading], float], example: str) -> None:
-        """The header is the line that weighs most. A heading that is surely read weighs 1."""
+    def __init__(
+        self, path: Path, weigh: Callable[[Heading], float], example: str, renames: bool = True
+    ) -> None:
+        """The header is the line that weighs most. A heading that is surely read weighs 1.
+
+        `renames` is whether the user can say what other headings mean.
+        """
         self.path, self.name = path, str(path)
         self._unended_line = _count_lines(path) + 1  # the number of a line without an end
         self._notes: dict[str, set[int]] = defaultdict(set)  # and the lines that each is about
@@ -62,7 +67,7 @@ class TableFile:
                 self._keys = [column for column, weight in enumerate(weights) if weight]
                 self._header_line, self._delimiter = index + 1, delimiter
         if not best[0]:
-            raise _no_header(path, top, example)
+            raise _no_header(path, top, example, renames)
         self.header_place = f"{path}, line {self._header_line}"
         self._width = len(self.headings)
         self._take_units_row()
@@ -256,15 +261,16 @@ def _items(cell: str) -> list[str]:
     return found[1].replace(",", " ").split() if found else []
 
 
-def _no_header(path: Path, top: list[str], example: str) -> LogError:
+def _no_header(path: Path, top: list[str], example: str, renames: bool) -> LogError:
     first = next((line.strip() for line in top if line.strip()), "")
     if not first:
         return LogError(f"{path} is empty; it needs a header such as {example} and rows")
-    return LogError(
-        f"{path} has no header such as {example}; it starts {first[:60]!r}. Add one, or say what "
-        f"its own headings mean, as in {columns_option('HEADING=NAME')}, where NAME is time or a "
-        "joint's name"
+    renaming = (
+        f", or say what its own headings mean, as in {columns_option('HEADING=NAME')}, where NAME "
+        "is time or a joint's name"
     )
+    text = f"{path} has no header such as {example}; it starts {first[:60]!r}. Add one"
+    return LogError(text + renaming * renames)
 
 
 def _is_cut(cells: list[str], width: int) -> bool:

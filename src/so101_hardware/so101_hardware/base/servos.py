@@ -40,6 +40,13 @@ def check_wheels(bus: Bus, spec: BaseSpec, tables: dict[int, bytearray]) -> None
             raise BusError(f"{named[servo_id]} is model {model}; only the STS3215 is supported")
 
 
+def is_turning(table: bytearray) -> bool:
+    is_wheel = registers.OPERATING_MODE.of(table) == registers.SPEED_MODE
+    return bool(
+        is_wheel and registers.GOAL_VELOCITY.of(table) and registers.TORQUE_ENABLE.of(table)
+    )
+
+
 def check_no_wheels(bus: Bus, spec: RobotSpec) -> None:
     """For a model without wheels that was asked for by name."""
     assert LEKIWI.base is not None
@@ -86,14 +93,10 @@ def release_wheels(bus: Bus, spec: BaseSpec) -> list[str]:
 def stop_runaway_wheels(bus: Bus) -> None:
     """Stop a LeKiwi that an earlier program has left driving. Nothing else is written to."""
     assert LEKIWI.base is not None
-    signs = registers.GOAL_VELOCITY, registers.TORQUE_ENABLE
     for servo_id in LEKIWI.base.ids:
         with suppress(BusError):
-            if (
-                bus.ping(servo_id, attempts=2, timeout=LONGEST_WAIT / 2)
-                and bus.read(servo_id, registers.OPERATING_MODE) == registers.SPEED_MODE
-                and all(bus.read(servo_id, register) for register in signs)
-            ):
+            answers = bus.ping(servo_id, attempts=2, timeout=LONGEST_WAIT / 2)
+            if answers and is_turning(bus.read_table(servo_id)):
                 failed = ", ".join(release_wheels(bus, LEKIWI.base))
                 outcome = f"{failed} may turn on" if failed else "they have now been stopped"
                 logger.warning("An earlier program left the wheels turning; %s.", outcome)

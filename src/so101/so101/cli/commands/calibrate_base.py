@@ -66,13 +66,13 @@ def command(
 
 
 def _prepare(number: int, count: int) -> None:
-    ask(f"Run {number} of {count}. {MARK}")
+    ask(f"Run {number} of {count}. {MARK}", skippable=False)
 
 
 def _measure(came_back: bool) -> Vector:
     count = 2 if came_back else 1
     while True:
-        answer = ask(CAME_BACK if came_back else WENT_ON)
+        answer = ask(CAME_BACK if came_back else WENT_ON, skippable=False)
         numbers = re.findall(r"[-+]?\d*[.,]?\d+", answer.replace("−", "-").replace(", ", " "))
         if len(numbers) == count and not re.search("[a-z]", answer.replace("cm", "")):
             return np.array([float(number.replace(",", ".")) for number in numbers]) / 100

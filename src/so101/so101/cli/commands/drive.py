@@ -20,7 +20,6 @@ from so101_description.errors import So101Error
 from so101_description.files import FileKind, check_output
 from so101_estimation.camera.device import open_camera
 from so101_estimation.camera.markers import Marker, MarkerFinder, read_markers
-from so101_estimation.logs.floor_tables import read_floor_path
 
 MOST_LAPS = 100
 
@@ -56,7 +55,6 @@ def command(
     """Drive a LeKiwi along a path, and write a report. It does not see obstacles or edges."""
     from so101.reports.drive_report import drive_report, write_trail  # Matplotlib is slow
 
-    rows = np.tile(read_floor_path(path), (laps, 1))
     placed = read_markers(markers) if markers else {}
     out, inputs = out or Path(f"{path.stem}-drive.html"), [path, markers, *arm.files]
     check_output(out, FileKind.PAGE, inputs)
@@ -81,7 +79,7 @@ def command(
 
     try:
         with arm.on_wheels().open() as session, _filming(session, placed, camera, camera_name):
-            course = plan_drive(session, rows, speed, face)
+            course = plan_drive(session, path, speed, face, laps)
             trail = Trail(session) if session.virtual else None
             if virtual_imu:
                 lend_an_imu(session)
