@@ -65,6 +65,7 @@ class PickAndPlace:
         close_gripper(self._session, GRIP_FORCE, CLOSING_SPEED)
         self._check_grip("the jaw closed on nothing")
         self._line(_shifted(grasp, up=HOVER))
+        self._check_grip("the jaw lost the cube as it rose")
 
     def place(self, cube: CubePose) -> None:
         self._check_grip("the jaw holds nothing to place")
