@@ -85,7 +85,10 @@ def test_lerobot_loads_and_trains_on_the_forces_and_so101_still_reads_the_angles
     log = read_log(root, limits=default_calibration().limits)
     weight = ArmModel().gravity(log.column("position")[-1])
     assert [frame[f"{name}.torque"] for name in JOINT_NAMES] == pytest.approx(weight, abs=0.3)
-    assert frame["elbow_flex.temperature_c"] == 25.0 and frame["elbow_flex.load"] < 0.0
+    assert frame["elbow_flex.temperature_c"] == 25.0
+    # On its way down a joint's load may be of either sign, so one frame does not tell.
+    loads = [row["observation.state"][names.index("elbow_flex.load")] for row in dataset.hf_dataset]
+    assert sum(loads) / len(loads) < -0.02
     inputs = json.loads((policy / "config.json").read_text())["input_features"]
     assert inputs["observation.state"]["shape"] == [28]
 
